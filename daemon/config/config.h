@@ -1,0 +1,24 @@
+/* The config file and the conf.d beside it, read and checked. */
+#pragma once
+
+#include "daemon/config/pool.h"
+#include "daemon/config/spec.h"
+#include "daemon/engine/engine.h"
+
+struct config {
+        enum engine_kind engine;
+        uint64_t buffer_size; /* 0 unless set */
+
+        struct watch_spec *watches; /* the enabled ones */
+        size_t n_watches;
+        struct pool_rules *pools;
+        struct strings metrics; /* NAME=FORMULA, from [metric NAME] */
+
+        struct strings notes; /* to be logged; each names its file and line */
+};
+
+/* All zeroes is the empty config. Unless `required`, a missing main file reads as an empty one. */
+int config_load(const char *path, bool required, struct config *ret, struct error *error);
+void config_done(struct config *config);
+
+int engine_kind_from_name(const char *name, enum engine_kind *ret, struct error *error);

@@ -1,0 +1,24 @@
+/* A watch's definition as it was typed, in a config file or a request. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strings.h"
+
+struct selector_spec {
+        struct strings threads, processes, users, units, cgroups;
+        struct strings pids, tids; /* requests only */
+};
+
+struct watch_spec {
+        char *name;
+        struct selector_spec selector;
+        struct strings events, metrics;
+};
+
+void selector_spec_done(struct selector_spec *spec);
+bool selector_spec_is_empty(const struct selector_spec *spec);
+
+void watch_spec_done(struct watch_spec *spec);
+int watch_spec_copy(const struct watch_spec *spec, struct watch_spec *ret);
+bool watch_spec_equal(const struct watch_spec *a, const struct watch_spec *b);
+int watch_name_check(const char *name, struct error *error);

@@ -1,0 +1,73 @@
+/* An engine finds threads and reads their counters, and reports both to a tracker. It knows nothing of
+ * watches: only which slots are open, and which spans someone wants. */
+#pragma once
+
+#include "counter/encoding.h"
+#include "daemon/engine/tracker.h"
+
+enum engine_kind {
+        ENGINE_AUTO,
+        ENGINE_BPF,
+        ENGINE_FD,
+};
+
+/* One event, shared by every watch that counts it. */
+struct slot {
+        uint32_t index;
+        const char *event;
+        enum builtin builtin;
+        struct encoding encoding;  /* where builtin is BUILTIN_NONE */
+        struct error *unavailable; /* set by slot_refuse() */
+};
+
+/* What costs extra, and so is done only while someone asks. */
+struct demand {
+        bool per_cpu;
+        bool runs;
+        bool latency[LATENCY_KINDS];
+};
+
+struct engine {
+        const struct engine_ops *ops;
+        int wake_fd;       /* collect when it is readable; -1 if there is none */
+        uint64_t interval; /* and at least this often; may change after a collection */
+        uint64_t lost;     /* overflows so far */
+};
+
+struct engine_ops {
+        const char *name;
+        bool polled;
+        bool follows_runs; /* can meet a struct demand */
+
+        void (*free)(struct engine *engine);
+
+        /* Reports every living thread, and follows them from then on. */
+        int (*start)(struct engine *engine, struct error *error);
+        /* Ends and releases every span. A stopped engine costs the machine nothing. */
+        void (*stop)(struct engine *engine);
+
+        /* Opens slots that should be on the PMU together, and refuses those that it cannot count.
+         * They live until close(). Both happen only while started; a collection precedes close(). */
+        int (*open)(struct engine *engine, struct slot *const *slots, size_t count, struct error *error);
+        void (*close)(struct engine *engine, struct slot *slot);
+
+        /* Reports all that happened until now, threads on a CPU included. */
+        int (*collect)(struct engine *engine, struct error *error);
+        /* A watch is about to start or has ended. Collects, and from then on counts all open slots
+         * as demanded, for any span that may become wanted. */
+        int (*prepare)(struct engine *engine, const struct demand *demand, struct error *error);
+        /* The watches' members have changed since prepare(): attach to what is wanted now. May be NULL. */
+        void (*selected)(struct engine *engine);
+
+        /* An id in the pid namespace of process `caller`, as an id in ours. -ESRCH if there is none. */
+        int (*translate_id)(struct engine *engine, int32_t caller, int32_t id, int32_t *ret);
+        /* Adds "key=value" lines on its state and cost. */
+        int (*describe)(struct engine *engine, struct strings *facts);
+};
+
+/* Makes the slot's columns NA, for this reason. */
+int slot_refuse(struct slot *slot, const struct error *reason);
+
+/* `buffer_size` of 0 sizes the kernel's buffer by the number of CPUs. */
+int bpf_engine_new(struct tracker *tracker, uint64_t buffer_size, struct engine **ret, struct error *error);
+int fd_engine_new(struct tracker *tracker, struct engine **ret, struct error *error);

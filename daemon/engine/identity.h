@@ -1,0 +1,17 @@
+/* What a thread is called and whom it belongs to, for as long as none of it changes. */
+#pragma once
+
+#include <stdint.h>
+
+enum {
+        NAME_SIZE = 16
+};
+
+#define KERNEL_PROCESS "[kernel]"
+
+struct identity {
+        char name[NAME_SIZE];    /* both padded with NUL */
+        char process[NAME_SIZE]; /* the leader's name, or KERNEL_PROCESS */
+        uint32_t uid;            /* effective */
+        const char *cgroup;      /* the cgroup v2 path, "/" for the root */
+};

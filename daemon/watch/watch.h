@@ -1,0 +1,61 @@
+/* A selector, a list of events, and the rows that they have given in one window.
+ * A watch makes no system call. It answers as of the last monitor_refresh(). */
+#pragma once
+
+#include "daemon/config/spec.h"
+#include "metric/plan.h"
+
+enum view {
+        VIEW_TOTAL,
+        VIEW_POOL,
+        VIEW_PROCESS,
+        VIEW_CGROUP,
+        VIEW_THREAD,
+        VIEW_COUNT,
+};
+
+enum watch_origin {
+        WATCH_FROM_CONFIG,
+        WATCH_ADDED,
+        WATCH_TRANSIENT, /* one client's own, as for stat: it has no id, and no one else finds it */
+};
+
+struct watch_info {
+        uint64_t id;
+        struct watch_spec spec;
+        enum watch_origin origin;
+        uint32_t creator; /* a uid */
+        bool running;     /* turns false by itself when the last --pid or --tid has exited */
+};
+
+struct sheet_query {
+        enum view view;
+        bool head_only;
+        /* As one step: time_utc comes first, and `threads` is the most alive at once. */
+        bool step;
+        uint64_t step_start_utc;
+};
+
+/* Globs or exact names; none means all. */
+struct row_filter {
+        struct strings pools, processes, units;
+        int32_t tid; /* 0 for any */
+};
+
+struct watch;
+
+int view_from_name(const char *name, enum view *ret, struct error *error);
+
+const struct watch_info *watch_info(const struct watch *watch);
+const struct plan *watch_plan(const struct watch *watch);
+/* The window's length, and the threads that were in it. */
+uint64_t watch_time(const struct watch *watch);
+uint64_t watch_threads(const struct watch *watch);
+
+/* Unsorted. The sheet borrows text from the watch: render it before the next call to the monitor.
+ * `notes` gains the reason and remedy for each event that is NA, once. */
+int watch_sheet(struct watch *watch, const struct sheet_query *query, struct sheet **ret,
+                struct strings *notes, struct error *error);
+/* One value over all rows that match. -ENODATA if it is NA or no row matches. */
+int watch_get(struct watch *watch, const char *event, const struct row_filter *filter, struct cell *ret,
+              struct error *error);

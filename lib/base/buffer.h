@@ -1,0 +1,37 @@
+/* Growing text. A failed allocation sticks, so a writer checks once, at its end. */
+#pragma once
+
+#include "base/macro.h"
+
+struct buffer {
+        char *data; /* NUL-terminated, or NULL before the first write */
+        size_t length;
+        size_t capacity;
+        bool failed;
+};
+
+void buffer_done(struct buffer *buffer);
+/* Empties the buffer and keeps its memory. */
+void buffer_clear(struct buffer *buffer);
+
+/* Room for `size` bytes at the end, or NULL. Write there, then call buffer_advance(). */
+char *buffer_reserve(struct buffer *buffer, size_t size);
+void buffer_advance(struct buffer *buffer, size_t size);
+
+void buffer_add(struct buffer *buffer, const void *bytes, size_t size);
+void buffer_printf(struct buffer *buffer, const char *format, ...) _printf_(2, 3);
+
+static inline void buffer_puts(struct buffer *buffer, const char *text)
+{
+        buffer_add(buffer, text, strlen(text));
+}
+
+static inline void buffer_putc(struct buffer *buffer, char byte)
+{
+        buffer_add(buffer, &byte, 1);
+}
+
+static inline const char *buffer_text(const struct buffer *buffer)
+{
+        return buffer->data ? buffer->data : "";
+}

@@ -1,0 +1,30 @@
+/* Event names, as perf users type them, to what perf_event_open() takes. */
+#pragma once
+
+#include <linux/perf_event.h>
+
+#include "base/cpus.h"
+#include "base/error.h"
+
+enum {
+        ENCODING_VARIANTS_MAX = 4
+};
+
+/* On a hybrid CPU a generic event has a variant for each core PMU, and their counts are summed. */
+struct encoding {
+        size_t n_variants;
+        struct variant {
+                struct perf_event_attr attr; /* the event alone: no read format, never disabled */
+                bool everywhere;
+                struct cpus cpus; /* unless everywhere */
+        } variants[ENCODING_VARIANTS_MAX];
+};
+
+/* -EINVAL for a name that is unknown (with the nearest names) or cannot belong to a thread.
+ * -ENODATA for one that this machine or user cannot have: its column is NA, with that reason. */
+int encoding_from_name(const char *name, struct encoding *ret, struct error *error);
+
+/* Opens one counter and returns its descriptor. `error` gets the cause and remedy in a user's words;
+ * the result is the kernel's own errno. */
+int counter_open(const char *name, const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int group_fd,
+                 struct error *error);

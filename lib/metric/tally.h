@@ -1,0 +1,42 @@
+/* The sums of one row, by a plan's sources, and the cells that they give. */
+#pragma once
+
+#include "metric/plan.h"
+
+/* The change in one counter over some stretch. It was multiplexed if running < enabled. */
+struct reading {
+        uint64_t value;
+        uint64_t enabled;
+        uint64_t running;
+};
+
+/* What a row covers, beside its counts. */
+struct extent {
+        uint64_t time;
+        uint64_t threads;
+        wide_t lifetime; /* of its threads, summed */
+};
+
+struct tally;
+
+/* The plan must outlive the tally. NULL when out of memory. */
+struct tally *tally_new(const struct plan *plan);
+void tally_free(struct tally *tally);
+void tally_clear(struct tally *tally);
+
+/* These three return 0 or -ENOMEM. tally_add() returns 1 if the tally now needs tally_close_step(). */
+int tally_add(struct tally *tally, size_t source, const struct reading *reading);
+/* `count` spans in one bucket of histogram_bucket(); none was longer than `max`, which did occur. */
+int tally_add_spans(struct tally *tally, size_t source, uint32_t bucket, uint64_t count, uint64_t max);
+int tally_merge(struct tally *into, const struct tally *from);
+
+/* Scales what was added since the last call by its own ratio. Totals never fall. */
+void tally_close_step(struct tally *tally);
+
+/* Fills plan_column_count() cells. Returns STATUS_NA and STATUS_SCALED as they apply. */
+uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells);
+
+/* One value, by event id or tag, or by an event of the plan with @rate, @average or @utilization.
+ * -EINVAL if there is no such column; -ENODATA, with the reason, if it is NA. */
+int tally_get(const struct tally *tally, const struct extent *extent, const char *query, struct cell *ret,
+              struct error *error);

@@ -1,0 +1,126 @@
+/* A table of typed cells. Every output of threadperf is a rendering of one. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+enum unit {
+        UNIT_NONE,
+        UNIT_COUNT,
+        UNIT_NANOSECONDS,
+        UNIT_PER_SECOND,
+        UNIT_NANOSECONDS_PER_SECOND,
+        UNIT_PERCENT,
+};
+
+enum column_kind {
+        COLUMN_TEXT,      /* a label: watch, pool, ... */
+        COLUMN_ID,        /* a numeric label: pid, tid */
+        COLUMN_TIMESTAMP, /* time_utc; the cell's count is nanoseconds since the epoch */
+        COLUMN_THREADS,
+        COLUMN_TOTAL,  /* an event that only grows and adds up over rows */
+        COLUMN_GAUGE,  /* any other number: a rate, a percentile, a formula */
+        COLUMN_TIME,   /* the window's length */
+        COLUMN_STATUS, /* the cell's count holds enum status bits */
+};
+
+enum status {
+        STATUS_NA = 1 << 0,
+        STATUS_SCALED = 1 << 1,
+        STATUS_POLLED = 1 << 2,
+        STATUS_LOST = 1 << 3,
+        STATUS_GAP = 1 << 4,
+};
+
+#define COLUMN_NO_ID INT32_MIN
+
+struct column {
+        const char *name;
+        enum column_kind kind;
+        enum unit unit;
+        int32_t id;     /* the event id, or COLUMN_NO_ID */
+        uint16_t width; /* of a text column in printf; 0 for the usual width */
+};
+
+enum cell_kind {
+        CELL_NA,    /* not counted */
+        CELL_BLANK, /* does not apply, as the pid of a folded row */
+        CELL_TEXT,
+        CELL_COUNT,
+        CELL_REAL,
+};
+
+struct cell {
+        enum cell_kind kind;
+        float share; /* of a scaled value: the part of the time that was counted. Else 0. */
+        union {
+                const char *text; /* borrowed, or from sheet_keep() */
+                wide_t count;
+                double real;
+        };
+};
+
+enum format {
+        FORMAT_PRINTF,
+        FORMAT_CSV,
+        FORMAT_JSON,
+        FORMAT_PROMETHEUS,
+};
+
+enum sheet_part {
+        SHEET_HEAD = 1 << 0,
+        SHEET_RESULT = 1 << 1,
+        SHEET_WHOLE = SHEET_HEAD | SHEET_RESULT,
+};
+
+struct sheet_style {
+        enum format format;
+        bool decimal_comma;
+        bool bom;
+        bool milliseconds; /* in timestamps */
+        bool fit;          /* printf: size the columns to the rows, for tables with no separate head */
+};
+
+struct sheet;
+
+static inline struct cell cell_text(const char *text)
+{
+        return (struct cell){ .kind = CELL_TEXT, .text = text };
+}
+
+static inline struct cell cell_count(wide_t count)
+{
+        return (struct cell){ .kind = CELL_COUNT, .count = count };
+}
+
+static inline struct cell cell_real(double real)
+{
+        return (struct cell){ .kind = CELL_REAL, .real = real };
+}
+
+struct sheet *sheet_new(void);
+void sheet_free(struct sheet *sheet);
+
+/* All columns come before the first row. The name is copied. */
+int sheet_add_column(struct sheet *sheet, const struct column *column);
+/* A row of NA cells to fill in, valid until the next call; NULL when out of memory. */
+struct cell *sheet_add_row(struct sheet *sheet);
+/* A copy of the text that lives as long as the sheet's rows; NULL when out of memory. */
+const char *sheet_keep(struct sheet *sheet, const char *text);
+void sheet_clear_rows(struct sheet *sheet);
+
+size_t sheet_column_count(const struct sheet *sheet);
+size_t sheet_row_count(const struct sheet *sheet);
+const struct column *sheet_column(const struct sheet *sheet, size_t index);
+const struct cell *sheet_row(const struct sheet *sheet, size_t index);
+
+/* Sorts by a column's name or event id, or with NULL by the first event: numbers largest first, NA
+ * last, labels ascending; ties go by the labels. Then keeps at most `limit` rows. */
+int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct error *error);
+
+int format_from_name(const char *name, enum format *ret, struct error *error);
+/* Returns 0 or -ENOMEM. */
+int sheet_render(const struct sheet *sheet, const struct sheet_style *style, enum sheet_part part,
+                 struct buffer *out);
+/* One bare number, or NA. */
+void cell_render_bare(const struct cell *cell, struct buffer *out);
