@@ -34,4 +34,5 @@ include client/local.am
 include conf/local.am
 include systemd/local.am
 include man/local.am
+include scripts/local.am
 include tests/local.am

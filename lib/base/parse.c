@@ -19,7 +19,7 @@ static const char *scan_digits(const char *at, wide_t *ret)
 {
         wide_t value = 0;
         for (; is_digit(*at); at++)
-                value = MIN(value * 10 + (wide_t) (*at - '0'), (wide_t) UINT64_MAX + 1);
+                value = MIN(value * 10 + (uint8_t) (*at - '0'), (wide_t) UINT64_MAX + 1);
         *ret = value;
         return at;
 }
