@@ -16,6 +16,7 @@ struct lineage;
 
 struct process {
         int32_t pid;
+        uint64_t start_time;
         uint64_t serial;        /* never reused, as the pid is */
         struct thread *threads; /* the living ones, linked by next_in_process */
         struct lineage *lineage;
@@ -26,6 +27,7 @@ struct process {
 
 struct thread {
         int32_t tid;
+        uint64_t start_time;
         uint64_t serial;
         struct process *process;
         struct span *span; /* its present one; NULL once it has exited */
@@ -33,6 +35,7 @@ struct thread {
         bool passing;      /* it left its creator's name within 10 ms of CPU time */
         bool unattributed; /* stands for work of the process that the engine could not assign */
         uint32_t references;
+        void *engine_data;
         struct visitor *visitors; /* the listener's */
         struct thread *prev_in_process, *next_in_process;
 };
@@ -97,6 +100,8 @@ void tracker_free(struct tracker *tracker);
 
 struct arrival {
         int32_t pid, tid;
+        /* In any unit, but the same after the engine restarts: with the ids, they say who this is. */
+        uint64_t process_start_time, start_time;
         int32_t parent_pid; /* of a new process, whose lineage it inherits; else 0 */
         bool born;          /* just now, and still under its creator's name; else merely found */
         bool unattributed;  /* no thread: see struct thread. End it with the process. */
@@ -120,9 +125,13 @@ bool tracker_wanted(struct tracker *tracker, const struct span *span, bool slots
 /* For everyone: processes with a living thread. Walk them with HASH_ITER. */
 struct process *tracker_processes(const struct tracker *tracker);
 struct process *tracker_find_process(const struct tracker *tracker, int32_t pid);
+/* Every living thread: NULL gives the first, and follows the last. */
+struct thread *tracker_next_thread(const struct tracker *tracker, const struct thread *thread);
+/* Walks them all. */
 struct thread *tracker_find_thread(const struct tracker *tracker, int32_t tid);
 
 /* The process and all that it starts will belong to the lineage from its next exec on. */
 struct lineage *lineage_new(struct process *process);
 void lineage_unref(struct lineage *lineage);
 bool lineage_includes(const struct lineage *lineage, const struct span *span);
+bool lineage_awaits(const struct lineage *lineage, const struct process *process);
