@@ -33,14 +33,19 @@ static bool steers_terminal(uint32_t character)
                (character >= 0x2028 && character <= 0x202e) || (character >= 0x2066 && character <= 0x2069);
 }
 
-static void add_escaped(struct buffer *buffer, const char *text, bool printable)
+static bool steers_beyond_layout(uint32_t character)
+{
+        return steers_terminal(character) && character != '\t' && character != '\n' && character != '\r';
+}
+
+static void add_escaped(struct buffer *buffer, const char *text, bool (*unwanted)(uint32_t))
 {
         const char *plain = text;
 
         while (*text) {
                 uint32_t character;
                 size_t length = text_decode(text, &character);
-                if (length > 0 && !(printable && steers_terminal(character))) {
+                if (length > 0 && !(unwanted && unwanted(character))) {
                         text += length;
                         continue;
                 }
@@ -53,10 +58,15 @@ static void add_escaped(struct buffer *buffer, const char *text, bool printable)
 
 void text_add_valid(struct buffer *buffer, const char *text)
 {
-        add_escaped(buffer, text, false);
+        add_escaped(buffer, text, NULL);
 }
 
 void text_add_printable(struct buffer *buffer, const char *text)
 {
-        add_escaped(buffer, text, true);
+        add_escaped(buffer, text, steers_terminal);
+}
+
+void text_add_printable_lines(struct buffer *buffer, const char *text)
+{
+        add_escaped(buffer, text, steers_beyond_layout);
 }

@@ -10,3 +10,5 @@ size_t text_decode(const char *text, uint32_t *ret_character);
 void text_add_valid(struct buffer *buffer, const char *text);
 /* The same, and so too whatever would steer a terminal: control and bidirectional characters. */
 void text_add_printable(struct buffer *buffer, const char *text);
+/* The same, but tabs and line ends stay, for formats that quote them. */
+void text_add_printable_lines(struct buffer *buffer, const char *text);

@@ -39,7 +39,7 @@ struct column {
         enum column_kind kind;
         enum unit unit;
         int32_t id;     /* the event id, or COLUMN_NO_ID */
-        uint16_t width; /* of a text column in printf; 0 for the usual width */
+        uint16_t width; /* in printf; 0 for the usual width */
 };
 
 enum cell_kind {
@@ -115,12 +115,32 @@ const struct column *sheet_column(const struct sheet *sheet, size_t index);
 const struct cell *sheet_row(const struct sheet *sheet, size_t index);
 
 /* Sorts by a column's name or event id, or with NULL by the first event: numbers largest first, NA
- * last, labels ascending; ties go by the labels. Then keeps at most `limit` rows. */
+ * last, labels ascending; ties go by the labels. Then keeps at most `limit` rows: SIZE_MAX for all. */
 int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct error *error);
+
+/* One bare number, or NA. */
+void cell_render_bare(const struct cell *cell, struct buffer *out);
+/* "nanoseconds", "percent" and so on; NULL for UNIT_NONE. */
+const char *unit_name(enum unit unit);
+
+/* The rest is in libsheet-formats, which needs json-c. See render.h for printf and csv alone. */
 
 int format_from_name(const char *name, enum format *ret, struct error *error);
 /* Returns 0 or -ENOMEM. */
 int sheet_render(const struct sheet *sheet, const struct sheet_style *style, enum sheet_part part,
                  struct buffer *out);
-/* One bare number, or NA. */
-void cell_render_bare(const struct cell *cell, struct buffer *out);
+
+/* One document from many batches of rows with the same columns. Zero all but the style. */
+struct sheet_stream {
+        struct sheet_style style;
+        bool begun;
+        uint64_t rows;
+};
+
+/* The first batch, which may be empty, also gives the head. Returns 0 or -ENOMEM, or -EOPNOTSUPP for a
+ * second batch in prometheus, where a family's samples must stand together. */
+int sheet_stream_add(struct sheet_stream *stream, const struct sheet *batch, struct buffer *out);
+int sheet_stream_end(const struct sheet_stream *stream, struct buffer *out);
+
+/* Several sheets as one Prometheus exposition, with each family once. Returns 0 or -ENOMEM. */
+int sheet_render_prometheus(const struct sheet *const *sheets, size_t count, struct buffer *out);

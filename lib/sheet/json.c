@@ -1,0 +1,167 @@
+/* json-c writes the strings. It holds neither 128-bit numbers nor half a document, so the rest is here. */
+#include "sheet/json.h"
+
+#include <json-c/json_object.h>
+
+#include "base/cleanup.h"
+#include "base/strings.h"
+#include "base/text.h"
+#include "sheet/names.h"
+#include "sheet/value.h"
+
+/* No tag starts with an @. */
+#define SHARE_KEY "@share"
+
+DEFINE_CLEANUP(json_object *, json_object_put)
+
+struct writer {
+        struct strings keys; /* of the columns, quoted */
+        struct buffer valid;
+};
+
+static void writer_done(struct writer *writer)
+{
+        strings_done(&writer->keys);
+        buffer_done(&writer->valid);
+}
+
+static const char *make_valid(struct writer *writer, const char *text)
+{
+        buffer_clear(&writer->valid);
+        text_add_valid(&writer->valid, text);
+        return writer->valid.failed ? NULL : writer->valid.data;
+}
+
+/* NULL, from a failed allocation, fails the buffer. */
+static void add_string(struct buffer *out, const char *valid)
+{
+        _cleanup_(json_object_putp) json_object *string = valid ? json_object_new_string(valid) : NULL;
+        const char *quoted =
+                string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
+
+        if (quoted)
+                buffer_puts(out, quoted);
+        else
+                out->failed = true;
+}
+
+/* Columns may be named after pools. A reader would keep only one of two with the same key. */
+static int make_keys(struct writer *writer, const struct sheet *sheet)
+{
+        _cleanup_(names_done) struct names *taken = NULL;
+        _cleanup_(buffer_done) struct buffer key = { 0 };
+
+        if (names_count(&taken, SHARE_KEY) == 0)
+                return -ENOMEM;
+        for (size_t i = 0; i < sheet_column_count(sheet); i++) {
+                const char *name = make_valid(writer, sheet_column(sheet, i)->name);
+                buffer_clear(&key);
+                add_string(&key, name ? names_take(&taken, name, "#", "") : NULL);
+                if (key.failed || strings_add(&writer->keys, key.data) < 0)
+                        return -ENOMEM;
+        }
+        return 0;
+}
+
+static void add_column(const struct column *column, const char *key, struct buffer *out)
+{
+        buffer_printf(out, "{\"name\":%s,\"id\":", key);
+        if (column->id == COLUMN_NO_ID)
+                buffer_puts(out, "null");
+        else
+                buffer_printf(out, "%d", column->id);
+
+        if (column->unit == UNIT_NONE)
+                buffer_puts(out, ",\"unit\":null}");
+        else
+                buffer_printf(out, ",\"unit\":\"%s\"}", unit_name(column->unit));
+}
+
+int json_add_start(const struct sheet *sheet, enum sheet_part part, struct buffer *out)
+{
+        buffer_putc(out, '{');
+        if (part & SHEET_HEAD) {
+                _cleanup_(writer_done) struct writer writer = { 0 };
+                int r = make_keys(&writer, sheet);
+                if (r < 0)
+                        return r;
+
+                buffer_puts(out, "\"columns\":[");
+                for (size_t i = 0; i < writer.keys.count; i++) {
+                        if (i > 0)
+                                buffer_putc(out, ',');
+                        add_column(sheet_column(sheet, i), writer.keys.items[i], out);
+                }
+                buffer_puts(out, part & SHEET_RESULT ? "]," : "]");
+        }
+        if (part & SHEET_RESULT)
+                buffer_puts(out, "\"rows\":[");
+        return out->failed ? -ENOMEM : 0;
+}
+
+static void add_cell(struct writer *writer, const struct sheet_style *style, const struct column *column,
+                     const struct cell *cell, struct buffer *out)
+{
+        if (!cell_has_value(cell)) {
+                buffer_puts(out, "null");
+        } else if (cell->kind == CELL_TEXT) {
+                add_string(out, make_valid(writer, cell->text));
+        } else if (column->kind == COLUMN_TIMESTAMP) {
+                buffer_putc(out, '"');
+                value_add_timestamp(out, (uint64_t) cell->count, style->milliseconds);
+                buffer_putc(out, '"');
+        } else if (column->kind == COLUMN_STATUS) {
+                buffer_putc(out, '"');
+                value_add_status(out, (uint32_t) cell->count);
+                buffer_putc(out, '"');
+        } else {
+                cell_render_bare(cell, out);
+        }
+}
+
+static void add_key(const struct writer *writer, size_t index, bool first, struct buffer *out)
+{
+        if (!first)
+                buffer_putc(out, ',');
+        buffer_puts(out, writer->keys.items[index]);
+        buffer_putc(out, ':');
+}
+
+static void add_shares(const struct writer *writer, const struct cell *row, struct buffer *out)
+{
+        static const struct notation of_float = { .point = '.', .significant = 6 };
+        bool first = true;
+
+        for (size_t i = 0; i < writer->keys.count; i++) {
+                if (!cell_has_value(&row[i]) || row[i].share <= 0 || !isfinite(row[i].share))
+                        continue;
+                if (first)
+                        buffer_puts(out, ",\"" SHARE_KEY "\":{");
+                add_key(writer, i, first, out);
+                value_add_real(out, row[i].share, &of_float);
+                first = false;
+        }
+        if (!first)
+                buffer_putc(out, '}');
+}
+
+int json_add_rows(const struct sheet *sheet, const struct sheet_style *style, bool follows_rows,
+                  struct buffer *out)
+{
+        _cleanup_(writer_done) struct writer writer = { 0 };
+        int r = make_keys(&writer, sheet);
+        if (r < 0)
+                return r;
+
+        for (size_t index = 0; index < sheet_row_count(sheet); index++) {
+                const struct cell *row = sheet_row(sheet, index);
+                buffer_puts(out, follows_rows || index > 0 ? ",{" : "{");
+                for (size_t i = 0; i < writer.keys.count; i++) {
+                        add_key(&writer, i, i == 0, out);
+                        add_cell(&writer, style, sheet_column(sheet, i), &row[i], out);
+                }
+                add_shares(&writer, row, out);
+                buffer_putc(out, '}');
+        }
+        return out->failed ? -ENOMEM : 0;
+}

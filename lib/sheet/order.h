@@ -1,0 +1,6 @@
+#pragma once
+
+#include "sheet/sheet.h"
+
+/* The indexes of all rows, in the order that sheet_sort() describes. The caller frees them. */
+int order_rows(const struct sheet *sheet, const char *column, size_t **ret, struct error *error);
