@@ -1,0 +1,7 @@
+#pragma once
+
+#include "base/error.h"
+
+/* Gives up CAP_SYS_ADMIN for good if this kernel counts without it. Call it before any thread starts.
+ * Root keeps it: whoever may write every file gains nothing by losing it. */
+int privileges_reduce(struct error *error);
