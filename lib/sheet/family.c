@@ -1,5 +1,7 @@
 #include "sheet/family.h"
 
+#include "sheet/value.h"
+
 /* Prometheus takes these for a type, or for a unit that is cut short or is not a base unit. */
 static const char *const reserved_words[] = {
         "counter", "gauge", "histogram", "summary", "untyped", "s",  "ms", "us", "ns", "sec",
@@ -18,6 +20,7 @@ static const char *const unit_prefixes[] = {
 };
 /* At the end of a name, these mark a counter or a part of a histogram. */
 static const char *const reserved_endings[] = { "total", "count", "sum", "bucket", "created" };
+static const char *const own_stems[] = { "threadperf_threads", "threadperf_window", "threadperf_status" };
 
 #define IS_IN(list, word) is_in(list, ELEMENTSOF(list), word)
 
@@ -77,6 +80,10 @@ const char *family_add_stem(struct buffer *out, const struct column *column, boo
         family_add_words(out, column->kind == COLUMN_TIME ? "window" : column->name);
         if (out->length == prefix_length)
                 buffer_puts(out, "_value");
+
+        /* A tag never takes the name of a family that every sheet has. */
+        if (column_is_event(column) && IS_IN(own_stems, buffer_text(out)))
+                buffer_puts(out, "_event");
 
         switch (column->unit) {
         case UNIT_NANOSECONDS:

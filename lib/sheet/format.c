@@ -56,7 +56,7 @@ int sheet_stream_add(struct sheet_stream *stream, const struct sheet *batch, str
         const struct sheet_style *style = &stream->style;
         int r;
 
-        if (style->format == FORMAT_PROMETHEUS && stream->begun)
+        if (style->format == FORMAT_PROMETHEUS && stream->rows > 0 && sheet_row_count(batch) > 0)
                 return -EOPNOTSUPP;
         if (style->format == FORMAT_JSON) {
                 r = stream->begun ? 0 : json_add_start(batch, SHEET_WHOLE, out);

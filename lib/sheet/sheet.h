@@ -138,7 +138,7 @@ struct sheet_stream {
 };
 
 /* The first batch, which may be empty, also gives the head. Returns 0 or -ENOMEM, or -EOPNOTSUPP for a
- * second batch in prometheus, where a family's samples must stand together. */
+ * second batch of rows in prometheus, where a family's samples must stand together. */
 int sheet_stream_add(struct sheet_stream *stream, const struct sheet *batch, struct buffer *out);
 int sheet_stream_end(const struct sheet_stream *stream, struct buffer *out);
 

@@ -13,7 +13,8 @@ static const char truth_words[] = " true false wahr falsch ";
 static const char date_and_money_words[] =
         " jan feb mar apr may jun jul aug sep sept oct nov dec january february march april june july august"
         " september october november december mär mrz mai okt dez januar februar märz juni juli oktober"
-        " dezember mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday sunday"
+        " dezember jän jänner mon tue wed thu fri sat sun monday tuesday wednesday thursday friday saturday "
+        "sunday"
         " mo di mi do fr sa so montag dienstag mittwoch donnerstag freitag samstag sonntag eur usd gbp chf ";
 /* As in 1e5, 2027-01-02T13:12 and 5 pm. */
 static const char words_after_digits[] = " e t a p am pm ";
