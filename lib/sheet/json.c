@@ -74,7 +74,7 @@ static void add_column(const struct column *column, const char *key, struct buff
         if (column->unit == UNIT_NONE)
                 buffer_puts(out, ",\"unit\":null}");
         else
-                buffer_printf(out, ",\"unit\":\"%s\"}", unit_name(column->unit));
+                buffer_printf(out, ",\"unit\":\"%s\"}", sheet_unit_name(column->unit));
 }
 
 int json_add_start(const struct sheet *sheet, enum sheet_part part, struct buffer *out)

@@ -139,7 +139,7 @@ int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct err
         return 0;
 }
 
-const char *unit_name(enum unit unit)
+const char *sheet_unit_name(enum unit unit)
 {
         static const char *const names[] = {
                 [UNIT_COUNT] = "count",           [UNIT_NANOSECONDS] = "nanoseconds",

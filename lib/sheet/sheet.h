@@ -121,7 +121,7 @@ int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct err
 /* One bare number, or NA. */
 void cell_render_bare(const struct cell *cell, struct buffer *out);
 /* "nanoseconds", "percent" and so on; NULL for UNIT_NONE. */
-const char *unit_name(enum unit unit);
+const char *sheet_unit_name(enum unit unit);
 
 /* The rest is in libsheet-formats, which needs json-c. See render.h for printf and csv alone. */
 
