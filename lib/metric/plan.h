@@ -6,7 +6,8 @@
 #include "sheet/sheet.h"
 
 enum {
-        PLAN_ITEMS_MAX = 64
+        PLAN_ITEMS_MAX = 64,
+        PLAN_FORMULAS_MAX = 64,
 };
 
 /* Events that an engine may know without a perf counter. Only the plain event is one: cs:u is not. */
@@ -49,6 +50,27 @@ struct plan_spec {
         const struct topology *topology;     /* NULL refuses @cpu and @node */
         bool hardware_defaults;              /* the default list gains cycles and instructions */
         bool user_only;                      /* the defaults that need it are tagged :u */
+        bool no_latency;                     /* refuses @latency */
+};
+
+enum measure_kind {
+        MEASURE_SUM,
+        MEASURE_PERCENTILE,
+        MEASURE_FORMULA,
+        MEASURE_TIME,
+};
+
+#define NO_SOURCE SIZE_MAX
+
+/* How one value is made from a tally: a column of the plan, or a query. It borrows from the plan. */
+struct measure {
+        struct column column; /* a query with options has the name of the event that they apply to */
+        enum measure_kind kind;
+        uint32_t options; /* OPTION_BIT()s */
+        size_t source;    /* NO_SOURCE for a formula and for `time` */
+        size_t cycles;    /* the source that @utilization divides by, or NO_SOURCE */
+        uint32_t percent; /* of a percentile; 100 is the maximum */
+        uint32_t formula;
 };
 
 struct plan;
@@ -63,3 +85,9 @@ int plan_mark_unavailable(struct plan *plan, size_t source, const struct error *
 /* Adds the events, the formulas and `time` to a sheet: plan_column_count() columns. */
 size_t plan_column_count(const struct plan *plan);
 int plan_add_columns(const struct plan *plan, struct sheet *sheet);
+const struct measure *plan_column(const struct plan *plan, size_t index);
+
+/* Looks up an event id or tag, or an event of the plan with @rate, @average or @utilization. */
+int plan_query(const struct plan *plan, const char *query, struct measure *ret, struct error *error);
+/* The source behind a @latency item, by its tag, one of its columns or its event. */
+int plan_find_histogram(const struct plan *plan, const char *tag, size_t *ret_source, struct error *error);

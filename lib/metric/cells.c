@@ -1,0 +1,219 @@
+/* A tally's sums as cells: options, percentiles and formulas, and why a cell is NA. */
+#include <math.h>
+
+#include "base/clock.h"
+#include "metric/plan-internal.h"
+#include "metric/tally-internal.h"
+
+struct row {
+        const struct tally *tally;
+        const struct extent *extent;
+        const struct cell *events; /* NULL if they are worked out one by one */
+        struct cell *formulas;
+        uint32_t status;
+};
+
+static const struct cell not_available = { .kind = CELL_NA };
+
+/* A value made of several is as uncertain as the least counted. 0 means not scaled. */
+static float least_share(float a, float b)
+{
+        return a > 0 && (b <= 0 || a < b) ? a : b;
+}
+
+static struct cell real_cell(double real, float share)
+{
+        /* Adding zero turns -0 into 0. */
+        return isfinite(real) ? (struct cell){ .kind = CELL_REAL, .share = share, .real = real + 0.0 }
+                              : not_available;
+}
+
+static double cell_number(const struct cell *cell)
+{
+        if (cell->kind == CELL_COUNT)
+                return wide_to_double(cell->count);
+        return cell->kind == CELL_REAL ? cell->real : NAN;
+}
+
+static struct cell uncounted(struct row *row)
+{
+        row->status |= STATUS_NA;
+        return not_available;
+}
+
+static struct cell source_cell(struct row *row, size_t index)
+{
+        const struct source *source = &row->tally->plan->sources[index];
+        if (source->unavailable)
+                return uncounted(row);
+
+        struct cell cell = cell_count(row->tally->sources[index].value);
+        if (row->tally->sources[index].time == TIME_IN_SCALING) {
+                const struct tally_sum sum = tally_sum(row->tally, index);
+                if (sum.pending > 0)
+                        return uncounted(row);
+                cell.count = sum.value;
+                if (sum.running < sum.enabled) {
+                        cell.share = (float) (wide_to_double(sum.running) / wide_to_double(sum.enabled));
+                        row->status |= STATUS_SCALED;
+                }
+        }
+        if (source->builtin == BUILTIN_OFF_CPU)
+                cell.count = row->extent->lifetime - MIN(cell.count, row->extent->lifetime);
+        return cell;
+}
+
+static struct cell normalize(struct row *row, const struct measure *measure, struct cell sum)
+{
+        double value = cell_number(&sum);
+
+        if (measure->options & OPTION_BIT(OPTION_RATE))
+                value = value * (double) NSEC_PER_SEC / (double) row->extent->time;
+        if (measure->options & OPTION_BIT(OPTION_UTILIZATION)) {
+                const struct cell whole = measure->cycles == NO_SOURCE ? cell_count(row->extent->lifetime)
+                                                                       : source_cell(row, measure->cycles);
+                value = value * 100 / cell_number(&whole);
+                sum.share = least_share(sum.share, whole.share);
+        }
+        if (measure->options & OPTION_BIT(OPTION_AVERAGE))
+                value /= (double) row->extent->threads;
+        return real_cell(value, sum.share);
+}
+
+static struct cell event_cell(struct row *row, const struct measure *measure)
+{
+        if (measure->kind == MEASURE_SUM) {
+                const struct cell sum = source_cell(row, measure->source);
+                return measure->options & OPTIONS_NORMALIZING ? normalize(row, measure, sum) : sum;
+        }
+
+        if (row->tally->plan->sources[measure->source].unavailable)
+                return uncounted(row);
+        const struct histogram *histogram = tally_histogram(row->tally, measure->source);
+        return histogram ? cell_count(histogram_percentile(histogram, measure->percent)) : not_available;
+}
+
+static struct cell formula_cell(struct row *row, const struct formula *formula)
+{
+        double values[EXPRESSION_NAMES_MAX];
+        float share = 0;
+
+        for (size_t i = 0; i < formula->expression.names.count; i++) {
+                const struct operand *operand = &formula->operands[i];
+                struct cell made;
+                const struct cell *cell = &made;
+
+                if (operand->kind == OPERAND_EVENT && row->events)
+                        cell = &row->events[operand->index];
+                else if (operand->kind == OPERAND_EVENT)
+                        made = event_cell(row, &row->tally->plan->columns[operand->index]);
+                else if (operand->kind == OPERAND_FORMULA)
+                        cell = &row->formulas[operand->index];
+                else
+                        made = cell_count(operand->kind == OPERAND_TIME ? row->extent->time
+                                                                        : row->extent->threads);
+                values[i] = cell_number(cell);
+                share = least_share(share, cell->share);
+        }
+        return real_cell(expression_evaluate(&formula->expression, values), share);
+}
+
+static void fill_formulas(struct row *row, size_t count)
+{
+        for (size_t i = 0; i < count; i++)
+                row->formulas[i] = formula_cell(row, &row->tally->plan->formulas[i]);
+}
+
+uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells)
+{
+        const struct plan *plan = tally->plan;
+        size_t n_events = plan->n_columns - plan->n_formulas - 1;
+        struct row row = { .tally = tally, .extent = extent, .events = cells, .formulas = cells + n_events };
+
+        for (size_t i = 0; i < n_events; i++)
+                cells[i] = event_cell(&row, &plan->columns[i]);
+        fill_formulas(&row, plan->n_formulas);
+        cells[plan->n_columns - 1] = cell_count(extent->time);
+        return row.status;
+}
+
+int tally_check_source(const struct tally *tally, size_t source, struct error *error)
+{
+        const struct source *about = &tally->plan->sources[source];
+
+        if (about->unavailable) {
+                *error = *about->unavailable;
+                return -ENODATA;
+        }
+        if (tally_sum(tally, source).pending == 0)
+                return 0;
+        error_set(error, -ENODATA, "%s never ran: other events held the hardware counters", about->event);
+        return error_remedy(error, -ENODATA, "count for longer, or fewer hardware events at once");
+}
+
+static int explain_event(const struct row *row, const struct measure *measure, struct error *error)
+{
+        const char *name = measure->column.name;
+
+        int r = tally_check_source(row->tally, measure->source, error);
+        if (r == 0 && measure->cycles != NO_SOURCE)
+                r = tally_check_source(row->tally, measure->cycles, error);
+        if (r < 0)
+                return r;
+
+        if (measure->kind == MEASURE_PERCENTILE)
+                return error_set(error, -ENODATA, "%s has no value: no span has ended in the window", name);
+        const char *divisor = measure->cycles == NO_SOURCE ? "time" : "cycles";
+        if (measure->options & OPTION_BIT(OPTION_AVERAGE) && row->extent->threads == 0)
+                divisor = "threads";
+        return error_set(error, -ENODATA, "%s has no value: the row has no %s to divide by", name, divisor);
+}
+
+static int explain_formula(struct row *row, const struct formula *formula, struct error *error)
+{
+        const struct plan *plan = row->tally->plan;
+
+        for (size_t i = 0; i < formula->expression.names.count;) {
+                const struct operand *operand = &formula->operands[i++];
+
+                if (operand->kind == OPERAND_EVENT &&
+                    event_cell(row, &plan->columns[operand->index]).kind == CELL_NA)
+                        return explain_event(row, &plan->columns[operand->index], error);
+                if (operand->kind == OPERAND_FORMULA && row->formulas[operand->index].kind == CELL_NA) {
+                        formula = &plan->formulas[operand->index];
+                        i = 0;
+                }
+        }
+        return error_set(error, -ENODATA, "%s has no value: its formula divides by zero or overflows",
+                         formula->tag);
+}
+
+int tally_measure(const struct tally *tally, const struct extent *extent, const struct measure *measure,
+                  struct cell *ret, struct error *error)
+{
+        struct cell formulas[PLAN_FORMULAS_MAX], cell;
+        struct row row = { .tally = tally, .extent = extent, .formulas = formulas };
+
+        if (measure->kind == MEASURE_TIME) {
+                cell = cell_count(extent->time);
+        } else if (measure->kind == MEASURE_FORMULA) {
+                fill_formulas(&row, (size_t) measure->formula + 1);
+                cell = formulas[measure->formula];
+                if (cell.kind == CELL_NA)
+                        return explain_formula(&row, &tally->plan->formulas[measure->formula], error);
+        } else {
+                cell = event_cell(&row, measure);
+                if (cell.kind == CELL_NA)
+                        return explain_event(&row, measure, error);
+        }
+        *ret = cell;
+        return 0;
+}
+
+int tally_get(const struct tally *tally, const struct extent *extent, const char *query, struct cell *ret,
+              struct error *error)
+{
+        struct measure measure;
+        int r = plan_query(tally->plan, query, &measure, error);
+        return r < 0 ? r : tally_measure(tally, extent, &measure, ret, error);
+}

@@ -1,0 +1,48 @@
+/* Arithmetic on numbers and names. What a name stands for is the caller's business. */
+#pragma once
+
+#include "base/error.h"
+#include "base/strings.h"
+
+enum {
+        EXPRESSION_DEPTH_MAX = 64, /* parentheses and signs inside one another */
+        EXPRESSION_NAMES_MAX = 256,
+};
+
+enum node_kind {
+        NODE_NUMBER,
+        NODE_NAME,
+        NODE_NEGATE,
+        NODE_ADD,
+        NODE_SUBTRACT,
+        NODE_MULTIPLY,
+        NODE_DIVIDE,
+};
+
+/* A node follows its children, so a subtree is the run of nodes from `first` to its root. The last child
+ * is the node before, and each child's elder is the node before its `first`. */
+struct node {
+        enum node_kind kind;
+        uint32_t first;
+        uint32_t offset; /* in the text */
+        uint32_t name;   /* index into the names */
+        double number;
+};
+
+/* All zeroes is no expression. */
+struct expression {
+        struct node *nodes; /* the root is last */
+        size_t n_nodes, capacity;
+        struct strings names; /* each once */
+};
+
+/* Parses from `offset` to the end. Positions in errors and nodes count from the start of `text`. */
+int expression_parse(const char *text, size_t offset, struct expression *ret, struct error *error);
+void expression_done(struct expression *expression);
+
+/* `values` go by the names. NaN stands for NA: it spreads, and a zero divisor or an overflow gives it. */
+double expression_evaluate(const struct expression *expression, const double *values);
+
+bool expression_has(const struct expression *expression, enum node_kind kind);
+/* Where a name first stands in the text. */
+size_t expression_name_offset(const struct expression *expression, size_t name);

@@ -1,0 +1,23 @@
+/* A tally's layout, shared by the code that adds to it and the code that makes cells of it. */
+#pragma once
+
+#include "metric/tally.h"
+
+/* In place of a time: the source's times are in its struct scaling. */
+#define TIME_IN_SCALING UINT64_MAX
+
+struct tally {
+        const struct plan *plan;
+        struct scaling *scalings;      /* by source; NULL until one is multiplexed */
+        struct histogram **histograms; /* by source; NULL until one has spans */
+        struct counted {
+                wide_t value;  /* of the closed steps */
+                uint64_t time; /* both enabled and running, while they have been equal and fit */
+        } sources[];
+};
+
+/* Converting 128 bits is a library call, and they are rarely all needed. */
+static inline double wide_to_double(wide_t value)
+{
+        return value <= INT64_MAX ? (double) (int64_t) value : (double) value;
+}
