@@ -5,6 +5,10 @@
 #include "daemon/config/spec.h"
 #include "daemon/engine/engine.h"
 
+enum {
+        CONFIG_WATCHES_MAX = 128
+};
+
 struct config {
         enum engine_kind engine;
         uint64_t buffer_size; /* 0 unless set */

@@ -3,6 +3,7 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "daemon/config/spec.h"
 #include "daemon/engine/identity.h"
 
 enum {
@@ -13,6 +14,9 @@ enum {
 /* The [pool] sections. NULL is a valid, empty set. */
 struct pool_rules;
 
+/* The first rule that selects a thread names its pool. */
+int pool_rules_add(struct pool_rules **rules, const char *name, const struct selector_spec *spec,
+                   struct error *error);
 void pool_rules_free(struct pool_rules *rules);
 bool pool_rules_equal(const struct pool_rules *a, const struct pool_rules *b);
 

@@ -4,6 +4,10 @@
 #include "daemon/config/spec.h"
 #include "daemon/engine/identity.h"
 
+enum {
+        SELECTOR_ALTERNATIVES_MAX = 256
+};
+
 struct selector;
 
 /* `notes` gains what the user should be told once, such as a pattern that was cut to 15 bytes. */

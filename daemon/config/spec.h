@@ -4,6 +4,10 @@
 #include "base/error.h"
 #include "base/strings.h"
 
+enum {
+        WATCH_NAME_MAX = 128
+};
+
 struct selector_spec {
         struct strings threads, processes, users, units, cgroups;
         struct strings pids, tids; /* requests only */
@@ -17,6 +21,9 @@ struct watch_spec {
 
 void selector_spec_done(struct selector_spec *spec);
 bool selector_spec_is_empty(const struct selector_spec *spec);
+int selector_spec_copy(const struct selector_spec *spec, struct selector_spec *ret);
+/* The order of alternatives plays no part. */
+bool selector_spec_equal(const struct selector_spec *a, const struct selector_spec *b);
 
 void watch_spec_done(struct watch_spec *spec);
 int watch_spec_copy(const struct watch_spec *spec, struct watch_spec *ret);

@@ -1,0 +1,125 @@
+#include "daemon/config/config.h"
+
+#include <dirent.h>
+#include <sys/stat.h>
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "daemon/config/reader.h"
+
+void config_done(struct config *config)
+{
+        for (size_t i = 0; i < config->n_watches; i++)
+                watch_spec_done(&config->watches[i]);
+        free(config->watches);
+        pool_rules_free(config->pools);
+        strings_done(&config->metrics);
+        strings_done(&config->notes);
+        *config = (struct config){ 0 };
+}
+
+static int cannot_read(const char *path, int code, struct error *error)
+{
+        code = error_system(error, code, "cannot read %s", path);
+        if (code == -EACCES)
+                return error_remedy(error, code, "make it readable for the daemon's user, id %u", geteuid());
+        if (code == -EISDIR)
+                return error_remedy(error, code, "name a file; the conf.d beside it is read too");
+        return code;
+}
+
+static int read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
+                     struct error *error)
+{
+        FILE *file = fopen(path, "re");
+        if (!file)
+                return errno == ENOENT && !required ? 0 : cannot_read(path, -errno, error);
+
+        struct stat status;
+        int r = fstat(fileno(file), &status) == 0 && S_ISDIR(status.st_mode)
+                        ? cannot_read(path, -EISDIR, error)
+                        : sections_read(sections, file, path, notes, error);
+        (void) fclose(file);
+        return r;
+}
+
+/* Editors leave hidden files behind, such as .#web.conf. */
+static int is_drop_in(const struct dirent *entry)
+{
+        const char *suffix = strrchr(entry->d_name, '.');
+        return entry->d_name[0] != '.' && suffix && streq(suffix, ".conf");
+}
+
+/* Not alphasort(), which follows the locale. */
+static int by_bytes(const struct dirent **a, const struct dirent **b)
+{
+        return strcmp((*a)->d_name, (*b)->d_name);
+}
+
+static int read_drop_ins(const char *main_path, struct sections *sections, struct strings *notes,
+                         struct error *error)
+{
+        _cleanup_(buffer_done) struct buffer folder = { 0 }, path = { 0 };
+        const char *slash = strrchr(main_path, '/');
+
+        buffer_printf(&folder, "%.*sconf.d", slash ? (int) (slash + 1 - main_path) : 0, main_path);
+        if (folder.failed)
+                return error_memory(error);
+
+        struct dirent **entries;
+        int count = scandir(folder.data, &entries, is_drop_in, by_bytes);
+        if (count < 0)
+                return errno == ENOENT ? 0 : cannot_read(folder.data, -errno, error);
+
+        int r = 0;
+        for (int i = 0; i < count; i++) {
+                buffer_clear(&path);
+                buffer_printf(&path, "%s/%s", folder.data, entries[i]->d_name);
+                if (r >= 0)
+                        r = path.failed ? error_memory(error)
+                                        : read_file(path.data, true, sections, notes, error);
+                free(entries[i]);
+        }
+        free(entries);
+        return r;
+}
+
+static int apply_kind(const struct config_kind *kind, const struct sections *sections, struct config *config,
+                      struct error *error)
+{
+        size_t count = 0;
+
+        for (size_t i = 0; i < sections->count; i++) {
+                const struct section *section = &sections->items[i];
+                int r = section->kind == kind ? section_enabled(section, error) : 0;
+
+                if (r > 0 && kind->named && ++count > kind->limit) {
+                        error_set(error, -EINVAL, "there are more [%s] sections than the limit of %zu",
+                                  kind->name, kind->limit);
+                        error_remedy(error, -EINVAL, "remove some, or turn them off with enabled = no");
+                        return section_blame(section, section->line, -EINVAL, error);
+                }
+                if (r > 0)
+                        r = kind->apply(section, config, error);
+                if (r < 0)
+                        return r;
+        }
+        return 0;
+}
+
+int config_load(const char *path, bool required, struct config *ret, struct error *error)
+{
+        _cleanup_(sections_done) struct sections sections = { 0 };
+        _cleanup_(config_done) struct config config = { 0 };
+
+        int r = read_file(path, required, &sections, &config.notes, error);
+        if (r >= 0)
+                r = read_drop_ins(path, &sections, &config.notes, error);
+        for (const struct config_kind *kind = config_kinds; r >= 0 && kind->name; kind++)
+                r = apply_kind(kind, &sections, &config, error);
+        if (r < 0)
+                return r;
+
+        *ret = TAKE(config, (struct config){ 0 });
+        return 0;
+}

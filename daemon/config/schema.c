@@ -1,0 +1,199 @@
+#include "daemon/config/schema.h"
+
+#include "base/buffer.h"
+#include "base/cleanup.h"
+#include "base/parse.h"
+#include "base/suggest.h"
+#include "daemon/config/section.h"
+#include "daemon/config/verify.h"
+
+int engine_kind_from_name(const char *name, enum engine_kind *ret, struct error *error)
+{
+        static const char *const names[] = {
+                [ENGINE_AUTO] = "auto", [ENGINE_BPF] = "bpf", [ENGINE_FD] = "fd"
+        };
+
+        for (size_t i = 0; i < ELEMENTSOF(names); i++)
+                if (strcasecmp(name, names[i]) == 0) {
+                        *ret = (enum engine_kind) i;
+                        return 0;
+                }
+        error_set(error, -EINVAL, "unknown engine '%.64s'", name);
+        return error_remedy(error, -EINVAL, "choose auto, bpf or fd");
+}
+
+static int parse_engine(const char *value, void *field, struct error *error)
+{
+        return engine_kind_from_name(value, field, error);
+}
+
+static int parse_buffer(const char *value, void *field, struct error *error)
+{
+        uint64_t *size = field;
+        int r = parse_size(value, size, error);
+        if (r < 0 || (*size >= 1 << 20 && *size <= 1 << 30))
+                return r;
+
+        error_set(error, -EINVAL, "a buffer of %.64s is out of range", value);
+        return error_remedy(error, -EINVAL, "choose a size from 1M to 1G");
+}
+
+static int parse_switch(const char *value, void *field, struct error *error)
+{
+        return parse_boolean(value, field, error);
+}
+
+static int parse_strings(const char *value, void *field, struct error *error)
+{
+        return strings_add(field, value) < 0 ? error_memory(error) : 0;
+}
+
+static int parse_formula(const char *value, void *field, struct error *error)
+{
+        struct buffer *definition = field;
+
+        buffer_puts(definition, value);
+        return definition->failed ? error_memory(error) : 0;
+}
+
+static int apply_daemon(const struct section *section, struct config *config, struct error *error)
+{
+        return section_fill(section, config, error);
+}
+
+static int apply_metric(const struct section *section, struct config *config, struct error *error)
+{
+        _cleanup_(buffer_done) struct buffer definition = { 0 };
+
+        buffer_printf(&definition, "%s=", section->name);
+        int r = section_fill(section, &definition, error);
+        return r < 0 ? r : parse_strings(definition.data, &config->metrics, error);
+}
+
+static int apply_pool(const struct section *section, struct config *config, struct error *error)
+{
+        _cleanup_(watch_spec_done) struct watch_spec spec = { 0 };
+
+        int r = section_fill(section, &spec, error);
+        if (r >= 0)
+                r = verify_selector(section, &spec.selector, &config->notes, error);
+        if (r < 0)
+                return r;
+
+        r = pool_rules_add(&config->pools, section->name, &spec.selector, error);
+        return r < 0 ? section_blame(section, section->line, r, error) : 0;
+}
+
+static int apply_watch(const struct section *section, struct config *config, struct error *error)
+{
+        int r = watch_name_check(section->name, error);
+        if (r < 0)
+                return section_blame(section, section->line, r, error);
+
+        if (!config->watches && !(config->watches = calloc(CONFIG_WATCHES_MAX, sizeof(*config->watches))))
+                return error_memory(error);
+        struct watch_spec *spec = &config->watches[config->n_watches++];
+        spec->name = strdup(section->name);
+        if (!spec->name)
+                return error_memory(error);
+
+        r = section_fill(section, spec, error);
+        return r < 0 ? r : verify_selector(section, &spec->selector, &config->notes, error);
+}
+
+#define CONFIG_FIELD(field, parser) .parse = (parser), .offset = offsetof(struct config, field)
+#define WATCH_FIELD(field) \
+        .repeats = true, .parse = parse_strings, .offset = offsetof(struct watch_spec, field)
+
+const struct config_key config_key_enabled = { "enabled", VALUE_WORD, .parse = parse_switch };
+
+static const struct config_key daemon_keys[] = {
+        { "engine", VALUE_WORD, CONFIG_FIELD(engine, parse_engine) },
+        { "buffer", VALUE_WORD, CONFIG_FIELD(buffer_size, parse_buffer) },
+        { 0 },
+};
+
+static const struct config_key metric_keys[] = {
+        { "formula", VALUE_FORMULA, .required = true, .parse = parse_formula },
+        { 0 },
+};
+
+static const struct config_key pool_keys[] = {
+        { "thread", VALUE_NAME, .required = true, WATCH_FIELD(selector.threads) },
+        { "process", VALUE_NAME, WATCH_FIELD(selector.processes) },
+        { 0 },
+};
+
+static const struct config_key watch_keys[] = {
+        { "thread", VALUE_NAME, WATCH_FIELD(selector.threads) },
+        { "process", VALUE_NAME, WATCH_FIELD(selector.processes) },
+        { "user", VALUE_NAME, WATCH_FIELD(selector.users) },
+        { "unit", VALUE_NAME, WATCH_FIELD(selector.units) },
+        { "cgroup", VALUE_NAME, WATCH_FIELD(selector.cgroups) },
+        { "events", VALUE_LIST, WATCH_FIELD(events) },
+        { "metric", VALUE_FORMULA, WATCH_FIELD(metrics) },
+        { 0 },
+};
+
+const struct config_kind config_kinds[] = {
+        { "daemon", .keys = daemon_keys, .apply = apply_daemon },
+        { "metric", .named = true, .limit = 256, .keys = metric_keys, .apply = apply_metric },
+        { "pool", .named = true, .limit = 256, .keys = pool_keys, .apply = apply_pool },
+        { "watch", .named = true, .limit = CONFIG_WATCHES_MAX, .keys = watch_keys, .apply = apply_watch },
+        { 0 },
+};
+
+/* Offers the nearest of the names that it is shown, or else lists them all. */
+struct search {
+        struct suggestion suggestion;
+        struct buffer seen;
+};
+
+static void search_done(struct search *search)
+{
+        buffer_done(&search->seen);
+}
+
+static bool search_finds(struct search *search, const char *known)
+{
+        if (strcasecmp(search->suggestion.typed, known) == 0)
+                return true;
+        suggest_consider(&search->suggestion, known);
+        buffer_printf(&search->seen, "%s%s", search->seen.length > 0 ? ", " : "", known);
+        return false;
+}
+
+static void search_remedy(const struct search *search, const char *what, struct error *error)
+{
+        error_remedy(error, -EINVAL, "%s are %s", what, buffer_text(&search->seen));
+        suggest_remedy(&search->suggestion, error, -EINVAL);
+}
+
+const struct config_kind *config_kind_find(const char *name, struct error *error)
+{
+        _cleanup_(search_done) struct search search = { .suggestion.typed = name };
+
+        for (const struct config_kind *kind = config_kinds; kind->name; kind++)
+                if (search_finds(&search, kind->name))
+                        return kind;
+
+        error_set(error, -EINVAL, "unknown kind of section '%.64s'", name);
+        search_remedy(&search, "headings read [KIND] or [KIND NAME], and the kinds", error);
+        return NULL;
+}
+
+const struct config_key *config_key_find(const struct config_kind *kind, const char *name,
+                                         struct error *error)
+{
+        _cleanup_(search_done) struct search search = { .suggestion.typed = name };
+
+        for (const struct config_key *key = kind->keys; key->name; key++)
+                if (search_finds(&search, key->name))
+                        return key;
+        if (kind->named && search_finds(&search, config_key_enabled.name))
+                return &config_key_enabled;
+
+        error_set(error, -EINVAL, "unknown key '%.64s' in a [%s] section", name, kind->name);
+        search_remedy(&search, "its keys", error);
+        return NULL;
+}

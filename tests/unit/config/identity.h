@@ -1,0 +1,14 @@
+#pragma once
+
+#include "daemon/engine/identity.h"
+#include "tests/support/unit.h"
+
+/* The names as the kernel would keep them. */
+static inline struct identity identity_of(const char *process, const char *thread)
+{
+        struct identity identity = { .cgroup = "/" };
+
+        memcpy(identity.process, process, strnlen(process, NAME_SIZE - 1));
+        memcpy(identity.name, thread, strnlen(thread, NAME_SIZE - 1));
+        return identity;
+}
