@@ -80,8 +80,14 @@ static const char *skip_spaces(const char *text)
 
 static bool reads_as_number(const char *text)
 {
-        bool has_digit = false;
+        /* Most names have no digit, or end in a pool's star. Looking words up costs far more than this. */
+        const char *telling = text;
+        while (*telling && *telling != '*' && (uint8_t) *telling < 0x80 && !is_digit((uint8_t) *telling))
+                telling++;
+        if (!*telling || strchr(telling, '*'))
+                return false;
 
+        bool has_digit = false;
         for (size_t length; *text; text += length) {
                 length = word_length(text);
                 if (length > 0) {
