@@ -18,11 +18,22 @@ struct encoding {
                 bool everywhere;
                 struct cpus cpus; /* unless everywhere */
         } variants[ENCODING_VARIANTS_MAX];
+        /* The types of the core PMUs that have no variant: on their CPUs there is nothing to count. */
+        size_t n_absent;
+        uint32_t absent[ENCODING_VARIANTS_MAX];
 };
 
 /* -EINVAL for a name that is unknown (with the nearest names) or cannot belong to a thread.
  * -ENODATA for one that this machine or user cannot have: its column is NA, with that reason. */
 int encoding_from_name(const char *name, struct encoding *ret, struct error *error);
+/* The same, with sys/ and proc/ looked up below the folder `root`. */
+int encoding_from_tree(const char *root, const char *name, struct encoding *ret, struct error *error);
+
+/* Whether the kernel counts it in software, so that it never waits for a counter. */
+static inline bool attr_is_software(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
+}
 
 /* Opens one counter and returns its descriptor. `error` gets the cause and remedy in a user's words;
  * the result is the kernel's own errno. */

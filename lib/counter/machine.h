@@ -1,10 +1,14 @@
 /* What this machine offers to this process. */
 #pragma once
 
+#include "counter/encoding.h"
 #include "metric/plan.h"
 
 int machine_topology(struct topology *ret, struct error *error);
 void topology_done(struct topology *topology);
+
+/* Opens an event on the calling thread and closes it again. -ENODATA, with the reason, if that fails. */
+int machine_try(const char *name, const struct encoding *encoding, struct error *error);
 
 /* Whether cycles can be counted. */
 bool machine_has_pmu(void);
