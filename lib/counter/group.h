@@ -22,7 +22,7 @@ struct group_spec {
         bool inherit;        /* also counts the threads and processes that it starts from now on */
         bool inherit_thread; /* with inherit: its threads only, not its child processes (Linux 5.13) */
         bool enable_on_exec; /* counts from the thread's next exec, not from now */
-        bool user_access;    /* asks to read hardware counters without a system call */
+        bool user_access;    /* with tid 0, and only that thread reads: use no system call where allowed */
 };
 
 struct group;
@@ -32,8 +32,11 @@ struct group;
 int group_open(const struct group_spec *spec, struct group **ret, struct error *error);
 void group_free(struct group *group);
 DEFINE_CLEANUP(struct group *, group_free)
+/* With user_access, call this first in a forked child, which lacks the group's mappings. */
+void group_forget_pages(struct group *group);
 
-/* Why an event, by its index in the spec, is not counted; NULL if it is. */
+/* Why an event, by its index in the spec, is not counted; NULL if it is. A pinned event that
+ * loses its counter is refused from that read on. */
 const struct error *group_refusal(const struct group *group, size_t event);
 size_t group_descriptor_count(const struct group *group);
 

@@ -16,6 +16,9 @@ void variants_sum(const struct reading *variants, size_t count, struct reading *
                 enabled = MIN(enabled, variants[i].enabled);
         }
 
+        value = MAX(value, sum->value);
+        running = MAX(running, sum->running);
+
         uint64_t missed = sum->enabled - sum->running;
         uint64_t tolerated = running > sum->running ? SKEW : 0;
         if (enabled > running + missed + tolerated)
