@@ -14,6 +14,7 @@
 #
 # Run one with `make check TESTS=tests/e2e/NAME.bats`, or `bats -f PATTERN tests/e2e/NAME.bats`.
 # Files in conformance/ run once for each engine, named in $ENGINE.
+# assert.bash has the assertions and reads sheets; workload.bash runs threads of known cost.
 #
 # Each test runs in a fresh folder $WORK, with the built programs on PATH and THREADPERF_SOCKET pointing
 # into it. A sanitizer report from any process, or an unclean exit of the daemon, fails the test.
@@ -29,6 +30,8 @@ export SOURCE BUILD
 
 # shellcheck source=assert.bash
 source "$E2E/assert.bash"
+# shellcheck source=workload.bash
+source "$E2E/workload.bash"
 
 setup() {
         # Short, as a socket's path must be, and open to as_user.
@@ -40,6 +43,7 @@ setup() {
         mkdir -p etc/conf.d "$STATE"
         : >"$CONFIG"
         DAEMON_PID='' STARTED=() UNDO=()
+        APP=app${WORK##*.}x STOLEN_BEFORE=$(stolen)
 
         export PATH=$BUILD:$BUILD/tests/support:$PATH:/usr/sbin THREADPERF_SOCKET=$WORK/socket
         # gcc's UBSan ignores log_path, so it aborts, and ASan writes the report of that.
