@@ -217,3 +217,8 @@ descriptors() {
 rss_kb() {
         awk '$1 == "VmRSS:" { print $2 }' "/proc/${1:-$DAEMON_PID}/status"
 }
+
+# Without mapped files and BPF buffers, whose pages come in as they are first touched.
+heap_kb() {
+        awk '$1 == "RssAnon:" { print $2 }' "/proc/$DAEMON_PID/status"
+}
