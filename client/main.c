@@ -1,0 +1,74 @@
+/* perfctl: the daemon renders every sheet, and this copies the bytes. */
+
+#include "base/cleanup.h"
+#include "base/file.h"
+#include "client/output.h"
+#include "client/report.h"
+#include "client/session.h"
+#include "wire/help.h"
+
+DEFINE_CLEANUP(struct output *, output_free)
+
+static int print_about(const struct request *request)
+{
+        _cleanup_(buffer_done) struct buffer text = { 0 };
+        struct error error;
+
+        if (request->values[OPTION_HELP])
+                help_render(request->verb, &text);
+        else
+                buffer_puts(&text, "perfctl " PACKAGE_VERSION "\n");
+
+        int r = text.failed ? -ENOMEM : file_write_all(STDOUT_FILENO, text.data, text.length);
+        if (r < 0)
+                return report_error(error_system(&error, r, "cannot write the output"), &error);
+        return EXIT_SUCCESS;
+}
+
+static int copy_reply(struct session *session, struct request *request, struct error *error)
+{
+        /* A command keeps standard output to itself. */
+        _cleanup_(output_freep) struct output *output = NULL;
+        int r = output_open(request->values[OPTION_OUTPUT], request->command ? STDERR_FILENO : STDOUT_FILENO,
+                            &output, error);
+        if (r < 0)
+                return r;
+
+        r = session_begin(session, request, error);
+        if (r < 0)
+                return r;
+
+        struct frame frame;
+        while ((r = session_read(session, &frame, error)) > 0) {
+                r = output_write(output, frame.payload, frame.length, error);
+                if (r < 0)
+                        return r;
+        }
+        return r < 0 || session->failed ? r : output_commit(output, error);
+}
+
+/* If the caller closed one of them, the socket would take its number, and the output would go to the daemon.
+ */
+static void occupy_standard_fds(void)
+{
+        for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+                if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+                        _exit(EXIT_FAILURE);
+}
+
+int main(int argc, char **argv)
+{
+        _cleanup_(request_done) struct request request = { 0 };
+        struct error error;
+
+        occupy_standard_fds();
+        int r = request_from_arguments(argv + (argc > 0), &request, &error);
+        if (r < 0)
+                return report_error(r, &error);
+        if (request.values[OPTION_HELP] || request.values[OPTION_VERSION])
+                return print_about(&request);
+
+        struct session session = { 0 };
+        r = copy_reply(&session, &request, &error);
+        return session_end(&session, r, &error);
+}

@@ -1,0 +1,14 @@
+/* Where a verb's output goes. A file is replaced whole, or not at all. */
+#pragma once
+
+#include "base/error.h"
+
+struct output;
+
+/* Without a path, writes to `standard_fd`. "-" is standard output. */
+int output_open(const char *path, int standard_fd, struct output **ret, struct error *error);
+/* Drops what was not committed. */
+void output_free(struct output *output);
+
+int output_write(struct output *output, const void *bytes, size_t size, struct error *error);
+int output_commit(struct output *output, struct error *error);

@@ -1,0 +1,153 @@
+#include "wire/verbs.h"
+
+#define SELECTOR_OPTIONS                                                                                   \
+        (OPTION_BIT(THREAD) | OPTION_BIT(PROCESS) | OPTION_BIT(PID) | OPTION_BIT(TID) | OPTION_BIT(USER) | \
+         OPTION_BIT(UNIT) | OPTION_BIT(CGROUP))
+#define WATCH_OPTIONS (SELECTOR_OPTIONS | OPTION_BIT(EVENTS) | OPTION_BIT(METRIC))
+#define ROW_OPTIONS \
+        (OPTION_BIT(ROW_POOL) | OPTION_BIT(ROW_PROCESS) | OPTION_BIT(ROW_UNIT) | OPTION_BIT(ROW_TID))
+#define STYLE_OPTIONS (OPTION_BIT(FORMAT) | OPTION_BIT(DECIMAL_COMMA) | OPTION_BIT(BOM) | OPTION_BIT(OUTPUT))
+#define TABLE_OPTIONS (STYLE_OPTIONS | OPTION_BIT(SORT) | OPTION_BIT(LIMIT))
+#define SHEET_OPTIONS (TABLE_OPTIONS | OPTION_BIT(BY))
+
+#define OPTION(letter_, name_, value_, flags_, help_)                                                       \
+        {                                                                                                   \
+                .letter = (letter_), .name = (name_), .value = (value_), .flags = (flags_), .help = (help_) \
+        }
+
+const struct option_info option_table[OPTION_COUNT] = {
+        [OPTION_THREAD] = OPTION('t', "thread", "GLOB", OPTION_REPEATS, "select by thread name"),
+        [OPTION_PROCESS] = OPTION('c', "process", "GLOB", OPTION_REPEATS, "select by process name"),
+        [OPTION_PID] = OPTION('p', "pid", "N", OPTION_REPEATS, "select this process"),
+        [OPTION_TID] = OPTION(0, "tid", "N", OPTION_REPEATS, "select this thread"),
+        [OPTION_USER] = OPTION('u', "user", "USER", OPTION_REPEATS, "select by owner"),
+        [OPTION_UNIT] = OPTION(0, "unit", "NAME", OPTION_REPEATS, "select by systemd unit"),
+        [OPTION_CGROUP] = OPTION(0, "cgroup", "PATH", OPTION_REPEATS, "select a cgroup and all below it"),
+        [OPTION_COMMAND_PID] = OPTION(0, "command-pid", "N", OPTION_WIRE_ONLY,
+                                      "select a process and its descendants from its next exec on"),
+
+        [OPTION_EVENTS] = OPTION('e', "events", "LIST", OPTION_REPEATS, "count [TAG=]EVENT[@OPTION],..."),
+        [OPTION_METRIC] =
+                OPTION('m', "metric", "METRIC", OPTION_REPEATS, "add TAG=FORMULA, or a named metric"),
+        [OPTION_INTERVAL] =
+                OPTION('I', "interval", "STEP", 0, "print each step's own counts, such as every 1s"),
+        [OPTION_FOR] = OPTION(0, "for", "TIME", 0, "end after this long, such as 10s or 5m"),
+
+        [OPTION_ROW_POOL] = OPTION(0, "pool", "NAME", OPTION_REPEATS, "only this pool's rows"),
+        [OPTION_ROW_PROCESS] =
+                OPTION('c', "process", "NAME", OPTION_REPEATS, "only this process name's rows"),
+        [OPTION_ROW_UNIT] = OPTION(0, "unit", "NAME", OPTION_REPEATS, "only this unit's rows"),
+        [OPTION_ROW_TID] = OPTION(0, "tid", "N", 0, "only this thread's rows"),
+
+        [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
+        [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
+        [OPTION_LIMIT] = OPTION(0, "limit", "N", 0, "print only the first N rows"),
+        [OPTION_FORMAT] = OPTION('f', "format", "FORMAT", 0, "printf (default), csv, json or prometheus"),
+        [OPTION_DECIMAL_COMMA] =
+                OPTION(0, "decimal-comma", NULL, 0, "CSV with ; between fields and , in numbers"),
+        [OPTION_BOM] = OPTION(0, "bom", NULL, 0, "start CSV with a byte order mark, for Excel"),
+        [OPTION_OUTPUT] = OPTION('o', "output", "FILE", OPTION_CLIENT_ONLY, "write to this file"),
+
+        [OPTION_SOCKET] = OPTION(0, "socket", "PATH", OPTION_CLIENT_ONLY | OPTION_REPEATS,
+                                 "the daemon's socket; also THREADPERF_SOCKET"),
+        [OPTION_HELP] = OPTION('h', "help", NULL, OPTION_CLIENT_ONLY, "show this help"),
+        [OPTION_VERSION] = OPTION('V', "version", NULL, OPTION_CLIENT_ONLY, "show the version"),
+};
+
+#define OPERANDS(text, min, max) .operands = (text), .operands_min = (min), .operands_max = (max)
+
+const struct verb verb_table[VERB_COUNT] = {
+        [VERB_STAT] = {
+                .name = "stat",
+                OPERANDS("[-- COMMAND...]", 0, 0),
+                .summary = "Count now, until Ctrl-C, --for or a command's end",
+                .example = "-c redis-server --for 10s",
+                .options = WATCH_OPTIONS | SHEET_OPTIONS | OPTION_BIT(INTERVAL) | OPTION_BIT(FOR) |
+                           OPTION_BIT(COMMAND_PID),
+                .flags = VERB_PRIVATE | VERB_LASTS,
+        },
+        [VERB_ADD] = {
+                .name = "add",
+                OPERANDS("NAME", 1, 1),
+                .summary = "Create and start a watch, and print its id",
+                .example = "web -t 'http-*' -e task-clock,page-faults",
+                .options = WATCH_OPTIONS,
+        },
+        [VERB_START] = {
+                .name = "start",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Open a new window, from zero",
+                .example = "web",
+        },
+        [VERB_END] = {
+                .name = "end",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "End the window and freeze its results",
+                .example = "web",
+        },
+        [VERB_REMOVE] = {
+                .name = "remove",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Remove a watch that was made with add",
+                .example = "web",
+        },
+        [VERB_LIST] = {
+                .name = "list",
+                OPERANDS("", 0, 0),
+                .summary = "List the watches",
+                .example = "-f json",
+                .options = TABLE_OPTIONS,
+        },
+        [VERB_GET] = {
+                .name = "get",
+                OPERANDS("WATCH EVENT", 2, 2),
+                .summary = "Print one bare number, by event id or tag",
+                .example = "web page-faults@rate --pool 'http-*'",
+                .options = ROW_OPTIONS,
+        },
+        [VERB_HEAD] = {
+                .name = "head",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Print the head of a watch's sheet",
+                .example = "web -f csv",
+                .options = SHEET_OPTIONS,
+        },
+        [VERB_RESULT] = {
+                .name = "result",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Print the rows of a watch's sheet",
+                .example = "web -f csv --by total",
+                .options = SHEET_OPTIONS,
+        },
+        [VERB_SHOW] = {
+                .name = "show",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Print a watch's sheet",
+                .example = "all --by thread --limit 10",
+                .options = SHEET_OPTIONS,
+        },
+        [VERB_THREADS] = {
+                .name = "threads",
+                OPERANDS("", 0, 0),
+                .summary = "List the threads that a selector matches now",
+                .example = "-c java",
+                .options = SELECTOR_OPTIONS | TABLE_OPTIONS,
+                .flags = VERB_PRIVATE,
+        },
+        [VERB_EVENTS] = {
+                .name = "events",
+                OPERANDS("[GLOB]", 0, 1),
+                .summary = "List what can be counted here",
+                .example = "'sched:*'",
+                .options = TABLE_OPTIONS,
+                .flags = VERB_PRIVATE,
+        },
+        [VERB_DOCTOR] = {
+                .name = "doctor",
+                OPERANDS("", 0, 0),
+                .summary = "Say what works here, what does not, and the remedy",
+                .example = "-f json",
+                .options = STYLE_OPTIONS,
+                .flags = VERB_PRIVATE,
+        },
+};
