@@ -67,6 +67,8 @@ static int apply_metric(const struct section *section, struct config *config, st
 
         buffer_printf(&definition, "%s=", section->name);
         int r = section_fill(section, &definition, error);
+        if (r >= 0)
+                r = verify_metric(section, definition.data, error);
         return r < 0 ? r : parse_strings(definition.data, &config->metrics, error);
 }
 
@@ -98,7 +100,9 @@ static int apply_watch(const struct section *section, struct config *config, str
                 return error_memory(error);
 
         r = section_fill(section, spec, error);
-        return r < 0 ? r : verify_selector(section, &spec->selector, &config->notes, error);
+        if (r >= 0)
+                r = verify_selector(section, &spec->selector, &config->notes, error);
+        return r < 0 ? r : verify_columns(section, spec, &config->metrics, error);
 }
 
 #define CONFIG_FIELD(field, parser) .parse = (parser), .offset = offsetof(struct config, field)

@@ -98,8 +98,7 @@ static void files_as_people_save_them(_unused_ void **state)
                 "\xef\xbb\xbf[watch shop]\r\nthread = cart-*\r\nevents = cpu-clock,minor-faults\r\n",
                 "[watch shop]\rthread = cart-*\revents = cpu-clock,minor-faults\r",
                 "[ Watch  shop ]\nThread=cart-*  \nEVENTS = cpu-clock , minor-faults,",
-                "# Carts\n[watch shop] # ours\nthread = cart-*  ; pool\nevents = cpu-clock,minor-faults  # "
-                "few\n",
+                "# Carts\n[watch shop] # ours\nthread = cart-* ; a\nevents = cpu-clock,minor-faults # b\n",
                 "[watch shop]\nthread = cart-*\nevents = cpu-clock,\n         minor-faults\n",
                 "[watch shop]\nevents =\n\tcpu-clock ; time\n#\tcs\n\n\tminor-faults\nthread = cart-*\n",
                 "[watch shop]\nthread = cart-*\nevents = cpu-clock, \\\nminor-faults\n",
@@ -180,6 +179,12 @@ static void every_kind_of_section(_unused_ void **state)
         assert_string_equal(pool, "the collector");
 }
 
+static void an_event_that_is_unavailable_is_no_fault(_unused_ void **state)
+{
+        load("[watch a]\nevents = cycles, cs:u, elsewhere_pmu/event=1/, off-cpu, cs@cpu=each\n");
+        assert_int_equal(config.n_watches, 1);
+}
+
 static void later_sections_replace_earlier_ones(_unused_ void **state)
 {
         write_text("conf.d/10-a.conf",
@@ -233,6 +238,16 @@ static void faults_name_line_cause_and_remedy(_unused_ void **state)
                 { "[daemon]\nbuffer = 1025M\n", "out of range", "1M to 1G" },
                 { "[pool a]\nprocess = b\n", ":1: [pool a] lacks the key 'thread'", "" },
                 { "[pool (other)]\nthread = b\n", ":1: a pool cannot be called '(other)'", "" },
+                { "[watch a]\nevents = cs\nevents = page-fualts\nthread = b\n", ":3: unknown event",
+                  "page-faults" },
+                { "[watch a]\nevents = cs\n\nevents = cs\n", ":4: two columns have the tag 'cs'", "" },
+                { "[watch a]\nevents = cs@cpu=8191\n", ":2: ", "" },
+                { "[watch a]\nmetric = x=b / 2\nmetric = ipx\nevents = b=cs\n", ":3: unknown metric 'ipx'",
+                  "ipc" },
+                { "[metric m]\nformula = cylces / 2\n[watch a]\nmetric = m\n", ":4: unknown event",
+                  "cycles" },
+                { "[metric a]\nenabled = yes\nformula = (cs\n", ":3: ", "" },
+                { "[metric 1=a]\nformula = cs\n", ":1: ", "" },
                 { "[metric a]\n", ":1: [metric a] lacks the key 'formula'", "" },
         };
 
@@ -296,6 +311,7 @@ int main(void)
                 IN_FOLDER(lines_of_any_length_up_to_the_limit),
                 IN_FOLDER(names_keep_their_marks),
                 IN_FOLDER(every_kind_of_section),
+                IN_FOLDER(an_event_that_is_unavailable_is_no_fault),
                 IN_FOLDER(later_sections_replace_earlier_ones),
                 IN_FOLDER(faults_name_line_cause_and_remedy),
                 IN_FOLDER(files_that_are_no_config),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "base/macro.h"
 #include "daemon/engine/identity.h"
 #include "tests/support/unit.h"
 
@@ -8,7 +9,7 @@ static inline struct identity identity_of(const char *process, const char *threa
 {
         struct identity identity = { .cgroup = "/" };
 
-        memcpy(identity.process, process, strnlen(process, NAME_SIZE - 1));
-        memcpy(identity.name, thread, strnlen(thread, NAME_SIZE - 1));
+        memcpy(identity.process, process, MIN(strlen(process), NAME_SIZE - 1));
+        memcpy(identity.name, thread, MIN(strlen(thread), NAME_SIZE - 1));
         return identity;
 }
