@@ -1,0 +1,247 @@
+#include "daemon/engine/fd/counters.h"
+
+#include "counter/group.h"
+
+/* One group of a list. The first holds software events, which are never multiplexed, so the time that
+ * they were enabled is the thread's task-clock, at no cost in descriptors. */
+struct counters {
+        struct counters *next;
+        struct group *group;
+        struct budget *budget;
+        size_t n_descriptors;
+        size_t n_counts;
+        struct count {
+                struct event *event; /* NULL for a counter that is only the clock */
+                bool refused;
+                struct reading now, taken;
+        } counts[];
+};
+
+const struct encoding clock_encoding = {
+        .n_variants = 1,
+        .variants = { {
+                .attr = { .size = sizeof(struct perf_event_attr),
+                          .type = PERF_TYPE_SOFTWARE,
+                          .config = PERF_COUNT_SW_DUMMY,
+                          .exclude_kernel = true,
+                          .exclude_hv = true },
+                .everywhere = true,
+        } },
+};
+
+struct event *event_new(const char *name, const struct encoding *encoding)
+{
+        size_t size = strlen(name) + 1;
+        struct event *event = calloc(1, sizeof(*event) + size);
+        if (!event)
+                return NULL;
+
+        event->references = 1;
+        if (encoding)
+                event->encoding = *encoding;
+        memcpy(event->name, name, size);
+        return event;
+}
+
+void event_unref(struct event *event)
+{
+        if (event && --event->references == 0)
+                free(event);
+}
+
+static bool is_software(const struct event *event)
+{
+        uint32_t type = event->encoding.variants[0].attr.type;
+        return type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+}
+
+/* Inherited counters stand alone: a child born while a group is being opened gets only part of it, and
+ * the kernel then refuses to read the group. */
+static bool share_group(const struct counters_spec *spec, const struct event *a, const struct event *b)
+{
+        if (spec->reach != REACH_ITSELF || is_software(a) != is_software(b))
+                return false;
+        return is_software(a) || (a->together > 0 && a->together == b->together);
+}
+
+static void free_group(struct counters *counters)
+{
+        counters->budget->used -= counters->n_descriptors;
+        group_free(counters->group);
+        for (size_t i = 0; i < counters->n_counts; i++)
+                event_unref(counters->counts[i].event);
+        free(counters);
+}
+
+/* With no events, opens a clock. */
+static int open_group(const struct counters_spec *spec, struct event *const *events, size_t n_events,
+                      struct counters **ret)
+{
+        struct group_event items[SLOTS_MAX] = { { .name = "task-clock", .encoding = &clock_encoding } };
+        size_t n_counts = MAX(n_events, 1), n_descriptors = n_events == 0;
+
+        for (size_t i = 0; i < n_events; i++) {
+                items[i] = (struct group_event){ events[i]->name, &events[i]->encoding, events[i]->together };
+                n_descriptors += events[i]->encoding.n_variants;
+        }
+        if (spec->budget->used + n_descriptors > spec->budget->limit)
+                return -EMFILE;
+
+        _cleanup_free_ struct counters *counters =
+                calloc(1, sizeof(*counters) + n_counts * sizeof(struct count));
+        if (!counters)
+                return -ENOMEM;
+
+        struct group_spec group_spec = {
+                .events = items,
+                .n_events = n_counts,
+                .tid = spec->tid,
+                .inherit = spec->reach != REACH_ITSELF,
+                .inherit_thread = spec->reach == REACH_THREADS,
+                .enable_on_exec = spec->from_exec,
+        };
+        struct error error;
+        int r = group_open(&group_spec, &counters->group, &error);
+        if (r < 0)
+                return r;
+
+        counters->budget = spec->budget;
+        counters->n_descriptors = group_descriptor_count(counters->group);
+        counters->budget->used += counters->n_descriptors;
+        counters->n_counts = n_counts;
+        for (size_t i = 0; i < n_counts; i++)
+                counters->counts[i].refused = group_refusal(counters->group, i);
+        for (size_t i = 0; i < n_events; i++) {
+                counters->counts[i].event = events[i];
+                events[i]->references++;
+        }
+        *ret = TAKE_PTR(counters);
+        return 0;
+}
+
+/* Moves `first`, and the events that share its group, out of `rest`. Returns how many. */
+static size_t gather(const struct counters_spec *spec, struct event **rest, size_t first, struct event **ret)
+{
+        size_t count = 0;
+
+        ret[count++] = TAKE_PTR(rest[first]);
+        for (size_t i = first + 1; i < spec->n_events; i++)
+                if (rest[i] && share_group(spec, ret[0], rest[i]))
+                        ret[count++] = TAKE_PTR(rest[i]);
+        return count;
+}
+
+static int open_clock(const struct counters_spec *spec, struct event **rest, struct counters **ret)
+{
+        struct event *events[SLOTS_MAX];
+        size_t first = 0;
+
+        while (first < spec->n_events && !is_software(rest[first]))
+                first++;
+        int r = open_group(spec, events, first < spec->n_events ? gather(spec, rest, first, events) : 0, ret);
+        if (r < 0 || !(*ret)->counts[0].refused)
+                return r;
+
+        free_group(TAKE_PTR(*ret));
+        return -EACCES;
+}
+
+int counters_add(struct counters **counters, const struct counters_spec *spec)
+{
+        struct event *rest[SLOTS_MAX], *events[SLOTS_MAX];
+
+        for (size_t i = 0; i < spec->n_events; i++)
+                rest[i] = spec->events[i];
+        int r = *counters ? 0 : open_clock(spec, rest, counters);
+
+        for (size_t i = 0; r >= 0 && i < spec->n_events; i++) {
+                if (!rest[i])
+                        continue;
+
+                struct counters *added;
+                r = open_group(spec, events, gather(spec, rest, i, events), &added);
+                if (r >= 0)
+                        added->next = TAKE((*counters)->next, added);
+        }
+        return r;
+}
+
+static bool is_live(const struct count *count)
+{
+        return count->event && !count->event->closed;
+}
+
+void counters_prune(struct counters *counters, const bool wanted[SLOTS_MAX])
+{
+        for (struct counters **link = &counters->next; *link;) {
+                bool needed = false;
+                for (size_t i = 0; i < (*link)->n_counts; i++)
+                        needed |= is_live(&(*link)->counts[i]) && wanted[(*link)->counts[i].event->slot];
+
+                if (needed)
+                        link = &(*link)->next;
+                else
+                        free_group(TAKE(*link, (*link)->next));
+        }
+}
+
+void counters_free(struct counters *counters)
+{
+        while (counters)
+                free_group(TAKE(counters, counters->next));
+}
+
+bool counters_have(const struct counters *counters, uint32_t slot)
+{
+        for (; counters; counters = counters->next)
+                for (size_t i = 0; i < counters->n_counts; i++)
+                        if (is_live(&counters->counts[i]) && counters->counts[i].event->slot == slot)
+                                return true;
+        return false;
+}
+
+uint64_t counters_untaken_time(const struct counters *counters)
+{
+        return counters->counts[0].now.enabled - counters->counts[0].taken.enabled;
+}
+
+uint64_t counters_refresh(struct counters *counters)
+{
+        struct reading readings[SLOTS_MAX];
+
+        /* Counts are cumulative, so a read that fails is made up for by the next. */
+        for (struct counters *each = counters; each; each = each->next) {
+                if (group_read(each->group, readings) >= 0)
+                        for (size_t i = 0; i < each->n_counts; i++)
+                                each->counts[i].now = readings[i];
+                if (counters_untaken_time(counters) == 0)
+                        break;
+        }
+        return counters_untaken_time(counters);
+}
+
+void counters_peek(const struct counters *counters, struct work *work)
+{
+        uint64_t time = counters_untaken_time(counters);
+
+        work->time += time;
+        for (; counters; counters = counters->next)
+                for (size_t i = 0; i < counters->n_counts; i++) {
+                        const struct count *count = &counters->counts[i];
+                        if (!is_live(count))
+                                continue;
+
+                        struct reading *sum = &work->readings[count->event->slot];
+                        sum->value += count->now.value - count->taken.value;
+                        sum->enabled += count->refused ? time : count->now.enabled - count->taken.enabled;
+                        sum->running += count->now.running - count->taken.running;
+                }
+}
+
+void counters_take(struct counters *counters, struct work *work)
+{
+        counters_peek(counters, work);
+        for (; counters; counters = counters->next)
+                for (size_t i = 0; i < counters->n_counts; i++)
+                        counters->counts[i].taken = counters->counts[i].now;
+}

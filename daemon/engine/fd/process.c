@@ -1,0 +1,333 @@
+/* Follows one process: its threads, its name, and its span for unattributed work. */
+#include "daemon/engine/fd/state.h"
+
+/* Equal numbers of births and exits among uncounted threads show only in a listing, which is slow
+ * for many threads. */
+#define LONG_LISTING_INTERVAL NSEC_PER_SEC
+/* For how long a new thread is watched closely for its own name. */
+#define YOUTH NSEC_PER_SEC
+
+enum {
+        LONG_LISTING = 256
+};
+
+struct fd_process *process_find(const struct fd_engine *fd, int32_t pid)
+{
+        struct fd_process *process;
+        HASH_FIND_INT(fd->processes, &pid, process);
+        return process;
+}
+
+void process_unsettle(struct fd_process *process)
+{
+        /* The second poll repays what the first owed to threads that were running. */
+        process->unsettled = 2;
+}
+
+static int add_if_new(struct fd_engine *fd, struct fd_process *process, int32_t tid)
+{
+        if (thread_find(process, tid))
+                return 0;
+
+        struct sighting sighting;
+        sight(fd, process->pid, tid, &sighting);
+        if (sighting.result < 0)
+                return sighting.result == -ESRCH ? 0 : sighting.result;
+        return sighting.stat.exiting ? 0 : thread_add(fd, process, tid, &sighting);
+}
+
+void process_list_threads(struct fd_engine *fd, struct fd_process *process)
+{
+        _cleanup_(ids_done) struct ids ids = { 0 };
+        struct thread_stat leader;
+
+        int r = procfs_list_threads(fd->proc, process->pid, &ids);
+        if (r >= 0)
+                r = procfs_stat(fd->proc, process->pid, process->pid, &leader);
+        if (r >= 0 && leader.start_time != process->start_time)
+                r = -ESRCH;
+        if (r >= 0) {
+                process->listed_threads = (uint32_t) ids.count;
+                process->listed_at = fd->time;
+        }
+        for (size_t i = 0; r >= 0 && i < ids.count; i++)
+                r = add_if_new(fd, process, ids.items[i]);
+
+        /* A listing ends early if the thread that it has reached exits. */
+        process->must_list = r < 0 || leader.n_threads != ids.count;
+        if (r < 0 && r != -ESRCH)
+                fd->engine.lost++;
+        else if (!process->threads)
+                process->gone = process->touched = true;
+}
+
+static bool may_count(const struct fd_engine *fd, int32_t pid)
+{
+        if (fd->counts_everyone)
+                return true;
+
+        struct error error;
+        _cleanup_close_ int counter =
+                counter_open("task-clock", &clock_encoding.variants[0].attr, pid, -1, -1, &error);
+        return counter != -EACCES && counter != -EPERM;
+}
+
+static void set_name(struct fd_process *process, const char *name)
+{
+        memcpy(process->name, process->kernel ? (char[NAME_SIZE]){ KERNEL_PROCESS } : name, NAME_SIZE);
+}
+
+static void report(struct fd_engine *fd, struct fd_process *process, const struct sighting *leader,
+                   const struct fd_process *parent)
+{
+        struct identity identity = {
+                .name = UNATTRIBUTED,
+                .uid = leader->identity.uid,
+                .cgroup = leader->identity.cgroup ?: "/",
+        };
+        struct arrival arrival = {
+                .pid = process->pid,
+                .process_start_time = process->start_time,
+                .parent_pid = parent ? parent->pid : 0,
+                .unattributed = true,
+        };
+
+        memcpy(identity.process, process->name, NAME_SIZE);
+        process->stray = tracker_arrive(fd->tracker, &arrival, &identity, fd->time);
+        if (!process->stray) {
+                fd->engine.lost++;
+                return;
+        }
+        process->command = parent ? parent->command : NULL;
+        process_list_threads(fd, process);
+        process->unsettled = 0;
+        process_finish(fd, process);
+}
+
+int process_add(struct fd_engine *fd, int32_t pid)
+{
+        uint64_t cpu_time;
+        struct sighting leader;
+
+        if (process_cpu_time(pid, &cpu_time) < 0)
+                return 0;
+        sight(fd, pid, pid, &leader);
+        if (leader.result < 0)
+                return leader.result == -ESRCH ? 0 : leader.result;
+
+        const struct fd_process *parent = process_find(fd, leader.stat.parent_pid);
+        if (parent && process_is_armed(parent))
+                return -EAGAIN;
+        if (!parent || !parent->command)
+                parent = command_find_relative(fd, pid) ?: parent;
+
+        struct fd_process *process = malloc(sizeof(*process));
+        if (!process)
+                return -ENOMEM;
+        *process = (struct fd_process){
+                .pid = pid,
+                .start_time = leader.stat.start_time,
+                .cpu_time = cpu_time,
+                .kernel = leader.stat.kernel,
+        };
+        set_name(process, leader.stat.name);
+        HASH_ADD_INT(fd->processes, pid, process);
+        if (!process->hh.tbl) {
+                free(process);
+                return -ENOMEM;
+        }
+
+        bool ended = leader.stat.exiting && leader.stat.n_threads <= 1;
+        if (!ended && may_count(fd, pid))
+                report(fd, process, &leader, parent);
+        return 0;
+}
+
+void process_free(struct fd_engine *fd, struct fd_process *process)
+{
+        family_free(process);
+        while (process->threads)
+                thread_end(fd, process->threads);
+        if (process->stray) {
+                tracker_exit(fd->tracker, process->stray->thread, fd->time);
+                tracker_release(fd->tracker, process->stray);
+        }
+        for (struct command *command = fd->commands; command; command = command->next)
+                if (command->root == process)
+                        command->root = NULL;
+        HASH_DEL(fd->processes, process);
+        free(process);
+}
+
+/* Whether it has run, or is gone. */
+static bool clock_moved(struct fd_process *process)
+{
+        uint64_t cpu_time = UINT64_MAX;
+        process_cpu_time(process->pid, &cpu_time);
+        return TAKE(process->cpu_time, cpu_time) != cpu_time || cpu_time == UINT64_MAX;
+}
+
+/* Returns whether any thread is due. */
+static bool refresh_threads(struct fd_process *process)
+{
+        bool any = false;
+
+        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next) {
+                if (thread->counters)
+                        meter_refresh(thread);
+                any |= thread->due;
+        }
+        return any;
+}
+
+/* Takes the process's name from its leader. Returns whether every thread needs a look. */
+static bool follow_leader(struct fd_process *process, const struct sighting *sighting)
+{
+        struct fd_thread *leader = thread_find(process, process->pid);
+        const struct identity *before = &process->stray->identity, *now = &sighting->identity;
+
+        if (sighting->result < 0 || sighting->stat.start_time != process->start_time) {
+                if (leader) {
+                        thread_read_tap(leader);
+                        set_name(process, leader->latest_name);
+                }
+                process->must_list = true;
+                return true;
+        }
+
+        set_name(process, sighting->stat.name);
+        process->must_list |= sighting->stat.n_threads != process->listed_threads;
+        return !streq(process->name, before->process) ||
+               (now->cgroup && (now->uid != before->uid || !streq(now->cgroup, before->cgroup))) ||
+               (process->must_list && sighting->stat.n_threads < process->listed_threads &&
+                process->n_counted < HASH_COUNT(process->threads));
+}
+
+/* Without counters nothing says which threads ran, and without taps nothing says who was renamed.
+ * So the young ones are looked at, and the rest in turn. */
+static void audit_threads(const struct fd_engine *fd, struct fd_process *process)
+{
+        size_t count = HASH_COUNT(process->threads), index = 0;
+        if (process->n_tapped == count)
+                return;
+
+        size_t first = process->audit_cursor % count;
+        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next, index++)
+                thread->due |=
+                        (index + count - first) % count < fd->audit_share ||
+                        (thread->span->thread->has_creators_name && fd->time - thread->found_at < YOUTH);
+        process->audit_cursor = first + fd->audit_share;
+}
+
+/* Names are read after counters, so that work is never given to a name that had already been left. */
+static void look_at_threads(struct fd_engine *fd, struct fd_process *process, bool all)
+{
+        struct sighting leader, other;
+        struct fd_thread *thread, *next;
+
+        sight(fd, process->pid, process->pid, &leader);
+        if (leader.result < 0 && leader.result != -ESRCH) {
+                fd->engine.lost++;
+                process->must_list = true;
+                return;
+        }
+
+        all |= follow_leader(process, &leader);
+        HASH_ITER(hh, process->threads, thread, next) {
+                if (thread->tid == process->pid) {
+                        thread_look(fd, thread, &leader);
+                } else if (all || thread->due) {
+                        sight(fd, process->pid, thread->tid, &other);
+                        thread_look(fd, thread, &other);
+                }
+        }
+}
+
+static void feed_starved(struct fd_engine *fd, struct fd_process *process)
+{
+        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next)
+                if (thread->starved)
+                        meter_attach(fd, thread);
+}
+
+/* The one thing that can happen to a process that does not run. */
+static bool was_moved(const struct fd_engine *fd, const struct fd_process *process)
+{
+        char text[CGROUP_FILE_SIZE];
+        const char *cgroup;
+
+        return procfs_cgroup(fd->proc, process->pid, process->pid, text, &cgroup) >= 0 &&
+               !streq(cgroup, process->stray->identity.cgroup);
+}
+
+/* A process that we may not count is met afresh if it may have become ours. */
+static void poll_foreign(struct fd_engine *fd, struct fd_process *process)
+{
+        uint32_t owner;
+
+        if (clock_moved(process))
+                process->gone = process->touched =
+                        fd->counts_everyone ||
+                        procfs_owner(fd->proc, process->pid, process->pid, &owner) < 0 ||
+                        owner == geteuid() || fd->thorough;
+}
+
+static bool needs_poll(struct fd_engine *fd, struct fd_process *process, bool audit)
+{
+        bool ran = process->n_counted > 0 && refresh_threads(process);
+
+        if (process->n_counted < HASH_COUNT(process->threads) && clock_moved(process))
+                /* Kernel threads run all the time, and never change. */
+                ran |= !process->kernel || process->n_starved > 0 || process->cpu_time == UINT64_MAX;
+        if (ran && process->n_tapped < HASH_COUNT(process->threads) && (fd->births || process->n_starved > 0))
+                process_unsettle(process);
+        if (ran)
+                audit_threads(fd, process);
+        return ran || fd->thorough || process->must_list || process->n_starved > 0 ||
+               (process->family && (process->unsettled > 0 || process->family->doubtful.count > 0)) ||
+               (audit && was_moved(fd, process));
+}
+
+void process_poll(struct fd_engine *fd, struct fd_process *process, bool audit)
+{
+        if (!process->stray) {
+                poll_foreign(fd, process);
+                return;
+        }
+        if (process_is_armed(process) || !needs_poll(fd, process, audit))
+                return;
+
+        process->touched = true;
+        fd->n_busy++;
+        look_at_threads(fd, process, fd->thorough);
+        if (process->n_starved > 0)
+                feed_starved(fd, process);
+
+        size_t count = HASH_COUNT(process->threads);
+        if (process->must_list ||
+            (fd->births && process->n_tapped < count &&
+             (count < LONG_LISTING || fd->time - process->listed_at > LONG_LISTING_INTERVAL)))
+                process_list_threads(fd, process);
+
+        /* Reading an inherited counter walks every thread that has it, so it is done only on suspicion. */
+        if (process->family && (process->unsettled > 0 || process->gone)) {
+                process->unsettled -= process->unsettled > 0;
+                family_read(fd, process->family);
+                if (refresh_threads(process))
+                        look_at_threads(fd, process, false);
+                family_settle(fd, process);
+        }
+}
+
+void process_finish(struct fd_engine *fd, struct fd_process *process)
+{
+        process->touched = false;
+        if (process->gone) {
+                /* Its id may be another's by now. */
+                fd->listings_due = MAX(fd->listings_due, 1);
+                process_free(fd, process);
+                return;
+        }
+        stray_follow(fd, process);
+        family_attach(fd, process);
+}
