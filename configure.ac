@@ -22,9 +22,11 @@ AC_CHECK_PROGS([CLANG], [clang])
 AS_IF([test -z "$CLANG"], [AC_MSG_ERROR([clang is needed to build the BPF programs])])
 AC_PATH_PROG([BPFTOOL], [bpftool], [], [$PATH:/usr/sbin:/sbin])
 AS_IF([test -z "$BPFTOOL"], [AC_MSG_ERROR([bpftool is needed to embed the BPF programs])])
-AS_CASE([$host_cpu], [aarch64], [BPF_ARCH=arm64], [x86_64], [BPF_ARCH=x86],
-        [powerpc64*], [BPF_ARCH=powerpc], [riscv64], [BPF_ARCH=riscv], [s390x], [BPF_ARCH=s390])
+AS_CASE([$host_cpu], [aarch64], [BPF_ARCH=arm64], [x86_64], [BPF_ARCH=x86], [BPF_ARCH=other])
 AC_SUBST([BPF_ARCH])
+# For the BPF target clang leaves out the folder that holds <asm/types.h>.
+BPF_INCLUDES=$($CLANG -v -E - </dev/null 2>&1 | sed -n '/^#include </,/^End/s|^ /|-idirafter /|p' | tr '\n' ' ')
+AC_SUBST([BPF_INCLUDES])
 
 PKG_CHECK_MODULES([BPF], [libbpf >= 1.0])
 PKG_CHECK_MODULES([INIH], [inih])

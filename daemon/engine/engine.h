@@ -24,6 +24,7 @@ struct slot {
 struct demand {
         bool per_cpu;
         bool runs;
+        bool owners; /* a watch selects by owner */
         bool latency[LATENCY_KINDS];
 };
 
@@ -31,6 +32,7 @@ struct engine {
         const struct engine_ops *ops;
         int wake_fd;       /* collect when it is readable; -1 if there is none */
         uint64_t interval; /* and at least this often; may change after a collection */
+        uint64_t as_of;    /* the moment that a collection speaks for, if well before it returns; else 0 */
         uint64_t lost;     /* overflows so far */
 };
 
@@ -47,7 +49,8 @@ struct engine_ops {
         void (*stop)(struct engine *engine);
 
         /* Opens slots that should be on the PMU together, and refuses those that it cannot count.
-         * They live until close(). Both happen only while started; a collection precedes close(). */
+         * They live until close(), which also follows a failure here. Both happen only while started;
+         * a collection precedes close(), and prepare() or stop() follows. */
         int (*open)(struct engine *engine, struct slot *const *slots, size_t count, struct error *error);
         void (*close)(struct engine *engine, struct slot *slot);
 

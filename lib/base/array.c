@@ -12,7 +12,7 @@ int array_reserve(void *array_pointer, size_t *capacity, size_t needed, size_t e
 
         void *array;
         memcpy(&array, array_pointer, sizeof(array));
-        size_t grown = MAX(needed, MAX(*capacity * 2, 4));
+        size_t grown = MAX(needed, *capacity * 2);
         array = reallocarray(array, grown, element_size);
         if (!array)
                 return -ENOMEM;

@@ -1,0 +1,287 @@
+#include "daemon/engine/bpf/counters.h"
+
+#include <bpf/bpf.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "base/cleanup.h"
+#include "base/clock.h"
+
+/* Many turns of the kernel's rotation, even with every counter in use. */
+#define STUCK_AFTER (900 * NSEC_PER_MSEC)
+
+#define FOR_EACH_OPEN(counter, counters)                                                              \
+        for (struct counter *counter = (counters)->items; counter < (counters)->items + COUNTERS_MAX; \
+             counter++)                                                                               \
+                if (counter->slot)
+
+void counters_init(struct counters *counters, const struct kernel *kernel)
+{
+        *counters = (struct counters){ .kernel = kernel, .migrations_fd = -1 };
+}
+
+static uint32_t index_of(const struct counters *counters, const struct counter *counter)
+{
+        return (uint32_t) (counter - counters->items);
+}
+
+static const struct perf_event_attr *attr_on(const struct encoding *encoding, uint32_t cpu)
+{
+        for (size_t i = 0; i < encoding->n_variants; i++)
+                if (encoding->variants[i].everywhere || cpus_has(&encoding->variants[i].cpus, cpu))
+                        return &encoding->variants[i].attr;
+        return NULL;
+}
+
+static void close_on(const struct counters *counters, struct counter *counter, uint32_t cpu)
+{
+        if (counter->fds[cpu] < 0)
+                return;
+
+        uint32_t key = index_of(counters, counter) * counters->kernel->n_cpus + cpu;
+        bpf_map_delete_elem(counters->kernel->counters_fd, &key);
+        /* The map lets go of it only later, and until then it would hold its place on the PMU. */
+        ioctl(counter->fds[cpu], PERF_EVENT_IOC_DISABLE, 0);
+        closep(&counter->fds[cpu]);
+}
+
+/* Joins the group of *leader_fd if it fits there, or leads it if there is none yet. */
+static int open_on(const struct counters *counters, struct counter *counter, uint32_t cpu, int *leader_fd,
+                   struct error *error)
+{
+        uint32_t index = index_of(counters, counter), key = index * counters->kernel->n_cpus + cpu;
+        const struct perf_event_attr *event = attr_on(&counter->slot->encoding, cpu);
+
+        close_on(counters, counter, cpu);
+        counters->kernel->cpus[cpu].baselines[index].state = event ? BASELINE_UNKNOWN : BASELINE_ABSENT;
+        if (!event)
+                return 0;
+
+        struct perf_event_attr attr = *event;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+        int fd = counter_open(counter->slot->event, &attr, -1, (int32_t) cpu, *leader_fd, error);
+        if (fd < 0 && *leader_fd >= 0)
+                fd = counter_open(counter->slot->event, &attr, -1, (int32_t) cpu, -1, error);
+        if (fd < 0)
+                return fd;
+
+        counter->fds[cpu] = fd;
+        if (*leader_fd < 0)
+                *leader_fd = fd;
+        int r = bpf_map_update_elem(counters->kernel->counters_fd, &key, &fd, BPF_ANY);
+        return r < 0 ? error_system(error, r, "cannot read %s from BPF", counter->slot->event) : 0;
+}
+
+static int read_online(struct cpus *ret)
+{
+        return cpus_read("/sys/devices/system/cpu/online", ret);
+}
+
+static void release(struct counters *counters, struct counter *counter)
+{
+        for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
+                close_on(counters, counter, cpu);
+        free(counter->fds);
+        *counter = (struct counter){ 0 };
+}
+
+static bool counts_faults(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_SOFTWARE && !attr->exclude_user &&
+               (attr->config == PERF_COUNT_SW_PAGE_FAULTS || attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN);
+}
+
+/* Returns the counter's index. `leader_fds` are the group's, by CPU. */
+static int open_everywhere(struct counters *counters, struct slot *slot, const struct cpus *online,
+                           int *leader_fds, struct error *reason)
+{
+        struct counter *counter = counters->items;
+        while (counter->slot)
+                if (++counter == counters->items + COUNTERS_MAX)
+                        return error_set(reason, -E2BIG,
+                                         "the watches count more than the limit of %d distinct events",
+                                         COUNTERS_MAX);
+
+        uint32_t n_cpus = counters->kernel->n_cpus, index = index_of(counters, counter);
+        int *fds = calloc(n_cpus, sizeof(*fds));
+        if (!fds)
+                return error_memory(reason);
+        memset(fds, -1, n_cpus * sizeof(*fds));
+        *counter = (struct counter){ .slot = slot, .group = counters->last_group, .fds = fds };
+
+        int r = 0;
+        for (uint32_t cpu = 0; cpu < n_cpus && r >= 0; cpu++) {
+                int leader_fd = leader_fds[cpu];
+                counters->kernel->cpus[cpu].baselines[index].state = BASELINE_UNKNOWN;
+                if (cpus_has(online, cpu))
+                        r = open_on(counters, counter, cpu, &leader_fd, reason);
+        }
+        if (r < 0) {
+                release(counters, counter);
+                return r == -E2BIG ? -EIO : r;
+        }
+
+        for (uint32_t cpu = 0; cpu < n_cpus; cpu++)
+                if (leader_fds[cpu] < 0)
+                        leader_fds[cpu] = fds[cpu];
+                else
+                        counter->opened = clock_ns(CLOCK_MONOTONIC);
+        counters->feeds.counts_faults[index] = counts_faults(&slot->encoding.variants[0].attr);
+        return (int) index;
+}
+
+static int open_builtin(struct counters *counters, const struct slot *slot, struct error *reason)
+{
+        if (slot->builtin == BUILTIN_RUNQUEUE_WAIT && !counters->kernel->control->has_run_delay)
+                return error_set(reason, -ENODATA,
+                                 "cannot count %s: this kernel was built without CONFIG_SCHED_INFO",
+                                 slot->event);
+        if (slot->builtin != BUILTIN_CPU_MIGRATIONS)
+                return 0;
+
+        /* The kernel flags migrated tasks only while such an event exists, even one that never counts. */
+        const struct perf_event_attr attr = {
+                .size = sizeof(attr),
+                .type = PERF_TYPE_SOFTWARE,
+                .config = PERF_COUNT_SW_CPU_MIGRATIONS,
+                .disabled = true,
+        };
+        counters->migrations_fd = counter_open(slot->event, &attr, -1, sched_getcpu(), -1, reason);
+        return MIN(counters->migrations_fd, 0);
+}
+
+int counters_open(struct counters *counters, struct slot *const *slots, size_t count, struct error *error)
+{
+        struct cpus online;
+        int r = read_online(&online);
+        if (r < 0)
+                return error_system(error, r, "cannot read which CPUs are online");
+
+        int leader_fds[CPUS_MAX];
+        memset(leader_fds, -1, counters->kernel->n_cpus * sizeof(*leader_fds));
+        counters->last_group++;
+        for (size_t i = 0; i < count; i++) {
+                struct slot *slot = slots[i];
+                r = slot->builtin == BUILTIN_NONE
+                            ? open_everywhere(counters, slot, &online, leader_fds, error)
+                            : open_builtin(counters, slot, error);
+                if (r >= 0)
+                        counters->feeds.items[counters->feeds.count++] =
+                                (struct feed){ slot->index, slot->builtin, (uint32_t) r };
+                else if (r == -E2BIG || r == -ENOMEM)
+                        return r;
+                else if (slot_refuse(slot, error) < 0)
+                        return error_memory(error);
+        }
+        return 0;
+}
+
+void counters_close(struct counters *counters, struct slot *slot)
+{
+        struct feeds *feeds = &counters->feeds;
+
+        for (struct feed *feed = feeds->items; feed < feeds->items + feeds->count; feed++) {
+                if (feed->slot != slot->index)
+                        continue;
+                if (feed->builtin == BUILTIN_NONE)
+                        release(counters, &counters->items[feed->counter]);
+                else if (feed->builtin == BUILTIN_CPU_MIGRATIONS)
+                        closep(&counters->migrations_fd);
+                *feed = feeds->items[--feeds->count];
+                return;
+        }
+}
+
+void counters_lay_out(const struct counters *counters, const struct demand *demand, struct layout *ret)
+{
+        struct layout layout = { .per_cpu = demand->per_cpu, .runs = demand->runs };
+
+        for (size_t kind = 0; kind < LATENCY_KINDS; kind++)
+                layout.latencies |= (uint8_t) (demand->latency[kind] << kind);
+        layout.waits = layout.latencies || layout.runs;
+
+        for (size_t i = 0; i < counters->feeds.count; i++) {
+                const struct feed *feed = &counters->feeds.items[i];
+                if (feed->builtin == BUILTIN_RUNQUEUE_WAIT)
+                        layout.waits = true;
+                if (feed->builtin != BUILTIN_NONE)
+                        continue;
+
+                uint32_t type = counters->items[feed->counter].slot->encoding.variants[0].attr.type;
+                bool plain = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+                layout.kinds[feed->counter] = plain ? COUNTER_PLAIN : COUNTER_TIMED;
+                layout.n_counters = MAX(layout.n_counters, feed->counter + 1);
+        }
+
+        layout.record_size =
+                (uint32_t) ALIGN_TO_LINE(sizeof(struct record) + layout.n_counters * sizeof(struct counted) +
+                                         (layout.latencies ? sizeof(struct latencies) : 0));
+        layout.chunk_size = CACHE_LINE + MAX(4, 4096 / layout.record_size) * layout.record_size;
+        *ret = layout;
+}
+
+int counters_reopen(struct counters *counters, uint32_t cpu)
+{
+        struct error ignored;
+        struct cpus online;
+        int r = read_online(&online);
+        if (r < 0 || !cpus_has(&online, cpu))
+                return -ENODEV;
+
+        FOR_EACH_OPEN(counter, counters)
+        {
+                int leader_fd = -1;
+                for (const struct counter *earlier = counters->items; earlier < counter && leader_fd < 0;
+                     earlier++)
+                        if (earlier->slot && earlier->group == counter->group)
+                                leader_fd = earlier->fds[cpu];
+
+                /* A PMU lists only those of its CPUs that are online. */
+                if (!attr_on(&counter->slot->encoding, cpu))
+                        (void) encoding_from_name(counter->slot->event, &counter->slot->encoding, &ignored);
+                /* Any other failure leaves this counter's time on this CPU missed, and the others counting.
+                 */
+                if (open_on(counters, counter, cpu, &leader_fd, &ignored) == -ENODEV)
+                        return -ENODEV;
+        }
+        return 0;
+}
+
+static bool never_ran(int fd)
+{
+        struct {
+                uint64_t value, running;
+        } reading;
+        return fd >= 0 && read(fd, &reading, sizeof(reading)) == sizeof(reading) && reading.running == 0;
+}
+
+static void split(struct counters *counters, uint32_t group)
+{
+        struct error ignored;
+
+        FOR_EACH_OPEN(counter, counters)
+        {
+                if (counter->group != group)
+                        continue;
+                counter->group = ++counters->last_group;
+                counter->opened = 0;
+                for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
+                        if (counter->fds[cpu] >= 0)
+                                (void) open_on(counters, counter, cpu, &(int){ -1 }, &ignored);
+        }
+}
+
+void counters_split_stuck_groups(struct counters *counters, uint64_t now)
+{
+        FOR_EACH_OPEN(counter, counters)
+        {
+                if (counter->opened == 0 || now < counter->opened + STUCK_AFTER)
+                        continue;
+                counter->opened = 0;
+                for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
+                        if (never_ran(counter->fds[cpu])) {
+                                split(counters, counter->group);
+                                break;
+                        }
+        }
+}
