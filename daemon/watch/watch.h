@@ -31,6 +31,7 @@ struct watch_info {
 struct sheet_query {
         enum view view;
         bool head_only;
+        bool without_exited; /* for series, where that row would jump whenever another is folded into it */
         /* As one step: time_utc comes first, and `threads` is the most alive at once. */
         bool step;
         uint64_t step_start_utc;

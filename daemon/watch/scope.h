@@ -1,0 +1,23 @@
+/* Everything that selects a span: the selector, and the very processes and threads named by id. */
+#pragma once
+
+#include "daemon/config/selector.h"
+#include "daemon/engine/engine.h"
+
+struct scope;
+
+int scope_new(const struct selector_spec *spec, struct scope **ret, struct strings *notes,
+              struct error *error);
+void scope_free(struct scope *scope);
+
+/* Finds what the ids stand for, in the pid namespace of `caller_pid`. Once found, it only checks that
+ * they are still there. The engine has just collected. */
+int scope_resolve(struct scope *scope, struct engine *engine, const struct tracker *tracker,
+                  int32_t caller_pid, int32_t command_pid, struct error *error);
+
+bool scope_includes(const struct scope *scope, const struct span *span);
+/* Whether it is waiting for this process to exec. */
+bool scope_awaits(const struct scope *scope, const struct process *process);
+
+/* Returns true if, with this thread gone, nothing can be selected any more. */
+bool scope_note_exit(struct scope *scope, const struct thread *thread);

@@ -1,0 +1,58 @@
+/* The inside of a watch: its definition, and the window that it has open. */
+#pragma once
+
+#include "daemon/watch/rows.h"
+#include "daemon/watch/scope.h"
+#include "daemon/watch/watch.h"
+
+/* The labels of each view's rows, in order. */
+enum {
+        POOL_UNIT,
+        POOL_PROCESS,
+        POOL_NAME,
+};
+enum {
+        THREAD_PROCESS,
+        THREAD_NAME,
+};
+
+struct watch {
+        struct watch_info info;
+        struct strings definitions; /* the config's metrics that it uses */
+        struct scope *scope;
+        struct plan *plan;
+        uint8_t *slots; /* by source, while it runs */
+        struct demand demand;
+
+        struct rows views[VIEW_COUNT];
+        uint64_t began, now;
+        uint64_t scope_ended; /* when its last --pid or --tid exited, else 0 */
+        uint32_t status;
+
+        struct roster *roster;
+        struct member *members;
+        struct member *leaving; /* while one move is handled */
+        struct watch *prev, *next;
+        struct watch *prev_running, *next_running;
+};
+
+/* `plan_spec` gives what the watch's spec does not. */
+int watch_new(const struct watch_spec *spec, struct plan_spec plan_spec, struct watch **ret,
+              struct strings *notes, struct error *error);
+void watch_free(struct watch *watch);
+/* Whether watch_new() would give the same watch again. */
+bool watch_is_defined_by(const struct watch *watch, const struct watch_spec *spec,
+                         const struct strings *known_metrics);
+
+/* From zero, with the members that it has. */
+void watch_restart(struct watch *watch, uint64_t time);
+/* After each collection. */
+void watch_settle(struct watch *watch, uint64_t now);
+
+/* The kind of span that a @latency source wants. */
+static inline enum latency_kind source_latency_kind(const struct source *source)
+{
+        if (source->builtin == BUILTIN_TASK_CLOCK)
+                return LATENCY_ON_CPU;
+        return source->builtin == BUILTIN_OFF_CPU ? LATENCY_OFF_CPU : LATENCY_RUNQUEUE;
+}
