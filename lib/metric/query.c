@@ -50,7 +50,8 @@ static int refuse_query(const struct plan *plan, const char *query, struct error
 
         for (size_t i = 0; i < plan->n_columns; i++) {
                 const struct column *column = &plan->columns[i].column;
-                suggest_consider(&suggestion, column->name);
+                if (is_one_of(*query, LETTERS "_"))
+                        suggest_consider(&suggestion, column->name);
                 if (list.length + strlen(column->name) < sizeof(error->remedy) - 48)
                         buffer_printf(&list, "%s%s (%d)", list.length > 0 ? ", " : "", column->name,
                                       column->id);
