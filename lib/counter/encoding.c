@@ -306,24 +306,17 @@ static int refuse_unknown(struct lookup *lookup)
         return names_suggest(lookup->root, lookup->base, error, -EINVAL);
 }
 
-static bool is_software(const struct perf_event_attr *attr, uint64_t config)
-{
-        return attr->type == PERF_TYPE_SOFTWARE && attr->config == config;
-}
-
 static int finish_variant(struct lookup *lookup, struct perf_event_attr *attr)
 {
         modifiers_apply(lookup->modifiers, attr);
 
         /* The clocks count all time on a CPU whatever is excluded, and this way anyone may open them. */
-        if (is_software(attr, PERF_COUNT_SW_TASK_CLOCK) || is_software(attr, PERF_COUNT_SW_CPU_CLOCK)) {
+        if (attr_is_clock(attr)) {
                 attr->exclude_kernel = 1;
                 return 0;
         }
 
-        bool kernel_only = lookup->kernel_only || is_software(attr, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
-                           is_software(attr, PERF_COUNT_SW_CPU_MIGRATIONS) ||
-                           is_software(attr, PERF_COUNT_SW_CGROUP_SWITCHES);
+        bool kernel_only = lookup->kernel_only || attr_counts_switches(attr);
         if (!attr->exclude_kernel || !(kernel_only || (attr_is_software(attr) && attr->exclude_user)))
                 return 0;
         error_set(lookup->error, -ENODATA, "it happens %s, so with this modifier it would always read 0",

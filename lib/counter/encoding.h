@@ -35,6 +35,27 @@ static inline bool attr_is_software(const struct perf_event_attr *attr)
         return attr->type == PERF_TYPE_SOFTWARE || attr->type == PERF_TYPE_TRACEPOINT;
 }
 
+static inline bool attr_counts_faults(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_SOFTWARE &&
+               (attr->config == PERF_COUNT_SW_PAGE_FAULTS || attr->config == PERF_COUNT_SW_PAGE_FAULTS_MIN ||
+                attr->config == PERF_COUNT_SW_PAGE_FAULTS_MAJ);
+}
+
+static inline bool attr_is_clock(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_SOFTWARE &&
+               (attr->config == PERF_COUNT_SW_TASK_CLOCK || attr->config == PERF_COUNT_SW_CPU_CLOCK);
+}
+
+/* Whether it changes only when its thread is switched out or in. */
+static inline bool attr_counts_switches(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES ||
+                                                    attr->config == PERF_COUNT_SW_CPU_MIGRATIONS ||
+                                                    attr->config == PERF_COUNT_SW_CGROUP_SWITCHES);
+}
+
 /* Opens one counter and returns its descriptor. `error` gets the cause and remedy in a user's words;
  * the result is the kernel's own errno. */
 int counter_open(const char *name, const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int group_fd,

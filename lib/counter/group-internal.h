@@ -39,6 +39,12 @@ struct group {
         struct member members[];
 };
 
+/* A lone counter is read without PERF_FORMAT_GROUP, for which the kernel allocates memory. */
+static inline bool group_reads_batches(const struct group *group)
+{
+        return group->n_counters > 1;
+}
+
 int member_refuse(struct member *member, const struct error *reason);
 /* Reopens a batch's counters one by one. If that fails, it stays as it is. */
 void group_split(struct group *group, struct counter *leader);

@@ -53,6 +53,9 @@ static int read_batch(struct group *group, struct counter *leader)
         if (size == 0)
                 return refuse_evicted(group, leader);
 
+        if (!group_reads_batches(group))
+                batch.values[0] = TAKE(batch.count, 1);
+
         if (leader->before.running + batch.running > leader->now.running)
                 leader->missed_when_run = UINT64_MAX;
 

@@ -34,8 +34,8 @@ static int open_counter(const struct group *group, const struct counter *counter
 {
         struct perf_event_attr attr = counter_attr(group, counter);
 
-        attr.read_format =
-                PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING;
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
+                           (group_reads_batches(group) ? PERF_FORMAT_GROUP : 0);
         attr.disabled = leader_fd < 0;
         attr.enable_on_exec = leader_fd < 0 && group->spec.enable_on_exec;
         attr.inherit = group->spec.inherit;

@@ -12,5 +12,7 @@ int machine_try(const char *name, const struct encoding *encoding, struct error 
 
 /* Whether cycles can be counted. */
 bool machine_has_pmu(void);
+/* Whether this process may count what happens in the kernel. */
+bool machine_counts_kernel(void);
 /* Whether this process may count user space but not the kernel. */
 bool machine_user_only(void);

@@ -1,4 +1,3 @@
-#include <stdio.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
@@ -29,9 +28,20 @@ static bool may_count(bool user_only)
         return open_event(&attr, 0, -1, INT_MAX) == -EBADF;
 }
 
+bool machine_counts_kernel(void)
+{
+        return may_count(false);
+}
+
 bool machine_user_only(void)
 {
         return !may_count(false) && may_count(true);
+}
+
+static bool is_core_event(const struct perf_event_attr *attr)
+{
+        return attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
+               attr->type == PERF_TYPE_RAW;
 }
 
 static bool lacks_core_pmu(const struct perf_event_attr *attr)
@@ -39,13 +49,17 @@ static bool lacks_core_pmu(const struct perf_event_attr *attr)
         struct cores cores;
         struct error ignored;
 
-        return (attr->type == PERF_TYPE_HARDWARE || attr->type == PERF_TYPE_HW_CACHE ||
-                attr->type == PERF_TYPE_RAW) &&
-               access(PMU_FOLDER, F_OK) == 0 && pmu_load_cores("", &cores, &ignored) >= 0 && cores.count == 0;
+        return is_core_event(attr) && access(PMU_FOLDER, F_OK) == 0 &&
+               pmu_load_cores("", &cores, &ignored) >= 0 && cores.count == 0;
 }
 
-static void explain_denial(const char *name, const struct perf_event_attr *attr, int32_t tid,
-                           struct error *error)
+static bool has_user_part(const struct perf_event_attr *attr)
+{
+        return !attr->exclude_user &&
+               (is_core_event(attr) || attr->exclude_guest || attr_counts_faults(attr));
+}
+
+static void explain_denial(const struct perf_event_attr *attr, int32_t tid, struct error *error)
 {
         char paranoid[16] = "";
         folder_read(paranoid, sizeof(paranoid), "/proc/sys/kernel/perf_event_paranoid");
@@ -64,14 +78,10 @@ static void explain_denial(const char *name, const struct perf_event_attr *attr,
                 error_set(error, 0,
                           "kernel.perf_event_paranoid is %ld, where counting in the kernel needs CAP_PERFMON",
                           level);
-                struct encoding encoding;
-                struct error ignored;
-                char user_name[128];
-                snprintf(user_name, sizeof(user_name), "%s%su", name, strchr(name, '/') ? "" : ":");
-                if (!strchr(name, ':') && !startswith(name, "msr/") &&
-                    encoding_from_name(user_name, &encoding, &ignored) >= 0)
-                        error_remedy(error, 0, "count user space alone with %s, or " USE_THE_SERVICE,
-                                     user_name);
+                if (has_user_part(attr))
+                        error_remedy(error, 0,
+                                     "count user space alone with the modifier u, as in cycles:u; "
+                                     "or " USE_THE_SERVICE);
                 else
                         error_remedy(error, 0, USE_THE_SERVICE);
         } else if (tid > 0) {
@@ -92,7 +102,7 @@ static void explain_descriptors(struct error *error)
         error_remedy(error, 0, "count fewer threads or events, or raise the limit: ulimit -n, LimitNOFILE=");
 }
 
-static void explain(const char *name, const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int code,
+static void explain(const struct perf_event_attr *attr, int32_t tid, int32_t cpu, int code,
                     struct error *error)
 {
         if ((code == -ENOENT || code == -EACCES) && lacks_core_pmu(attr)) {
@@ -104,7 +114,7 @@ static void explain(const char *name, const struct perf_event_attr *attr, int32_
 
         switch (-code) {
         case EACCES:
-                explain_denial(name, attr, tid, error);
+                explain_denial(attr, tid, error);
                 break;
         case EPERM:
         case ENOSYS:
@@ -156,6 +166,6 @@ int counter_open(const char *name, const struct perf_event_attr *attr, int32_t t
         if (fd >= 0)
                 return fd;
 
-        explain(name, attr, tid, cpu, fd, error);
+        explain(attr, tid, cpu, fd, error);
         return error_prefix(error, fd, "cannot count %s", name);
 }

@@ -37,6 +37,12 @@ static int find_tracefs(const char *root, char path[static PATH_MAX], struct err
         return -ENODATA;
 }
 
+int tracepoint_check(const char *root, struct error *error)
+{
+        char tracefs[PATH_MAX];
+        return find_tracefs(root, tracefs, error);
+}
+
 /* A line of uprobe_events starts with p or r, then :SYSTEM/NAME. */
 static bool is_uprobe(const char *tracefs, const char *system, const char *event)
 {
