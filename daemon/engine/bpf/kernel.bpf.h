@@ -72,7 +72,7 @@ struct task_struct {
         unsigned int sched_migrated : 1;
         unsigned int in_execve : 1;
         int on_cpu;
-        int pid, tgid;
+        unsigned int pid, tgid;
         struct sched_entity se;
         struct sched_info sched_info;
         struct task_struct *group_leader;
@@ -100,6 +100,11 @@ struct bpf_iter__task {
 /* Keeps a bounds check on the very register that is then used, which the verifier needs to see. */
 #define OPAQUE(variable) asm volatile("" : "+r"(variable))
 #define LOAD(place) (*(volatile typeof(place) *) &(place))
+
+/* For bit fields, and for fields whose size differs between kernels. The analyzer cannot see that one of
+ * the macro's sizes always applies. */
+#define READ_BITS(task, field) \
+        BPF_CORE_READ_BITFIELD(task, field) /* NOLINT(clang-analyzer-core.uninitialized.Assign) */
 
 /* An atomic operation orders other accesses only if its result is used. */
 #define full_barrier_add(place, amount) \

@@ -15,13 +15,13 @@ static __always_inline __u32 begin_marking(void)
         __sync_fetch_and_add(&control.halves[0].marking, 1);
         full_barrier_add(&control.halves[1].marking, 1);
         __u32 epoch = LOAD(control.mark_epoch);
-        __sync_fetch_and_add(&control.halves[~epoch & 1].marking, -1);
+        __sync_fetch_and_add(&control.halves[~epoch & 1].marking, -1ULL);
         return epoch;
 }
 
 static __always_inline void end_marking(__u32 epoch)
 {
-        full_barrier_add(&control.halves[epoch & 1].marking, -1);
+        full_barrier_add(&control.halves[epoch & 1].marking, -1ULL);
 }
 
 static __always_inline struct mark *mark_new(__u32 epoch, __u32 kind, __u32 size,
@@ -53,7 +53,7 @@ static __always_inline __s32 id_at_level(const struct task_struct *task, __u64 l
 static __always_inline __s32 own_id(const struct task_struct *task)
 {
         if (control.own_level == 0)
-                return task->pid;
+                return (__s32) task->pid;
 
         __u64 namespace;
         __s32 id = id_at_level(task, control.own_level, &namespace);
@@ -99,14 +99,14 @@ static __noinline void describe_cgroup(struct mark *mark, const struct cgroup *c
                 long copied = bpf_probe_read_kernel_str(&mark->path[length + 1], CGROUP_NAME_SIZE,
                                                         BPF_CORE_READ(ancestor, kn, name));
                 /* Through memory, so that the verifier forgets the sum and its states converge. */
-                mark->path_length = length + (copied > 0 ? copied : 0);
+                mark->path_length = (__u32) length + (copied > 0 ? (__u32) copied : 0);
                 length = LOAD(mark->path_length);
         }
 }
 
 static __always_inline __u32 faults_of(const struct task_struct *task)
 {
-        return BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt);
+        return (__u32) (BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt));
 }
 
 /* Notes how far the slice on a CPU has come, if it is that of thread `tid` or of process `tgid`. */
@@ -178,7 +178,7 @@ static __always_inline void take_effect(__u32 epoch, struct mark *mark, const st
         struct scan scan = { epoch, task->pid, others ? task->tgid : 0 };
         if (!others && task == bpf_get_current_task_btf())
                 cut_slice(epoch, bpf_get_smp_processor_id(), 0, task->tgid);
-        else if (others || BPF_CORE_READ_BITFIELD(task, on_cpu))
+        else if (others || READ_BITS(task, on_cpu))
                 bpf_loop(n_cpus, scan_cpu, &scan, 0);
 }
 

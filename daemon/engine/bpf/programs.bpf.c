@@ -32,7 +32,7 @@ int tp_settle(__u64 *arguments)
                 return 0;
 
         __u64 now = charge(cpu, task, false);
-        __u32 reopened = arguments[0];
+        __u32 reopened = (__u32) arguments[0];
         if (!now || reopened != cpu->reopened) {
                 /* Even on an idle CPU, so that every baseline is known and of one moment. */
                 cpu->reopened = reopened;
@@ -74,7 +74,7 @@ int BPF_PROG(tp_rename, struct task_struct *task, const char *name)
         if (mark) {
                 describe(mark, task);
                 bpf_probe_read_kernel_str(mark->name, COMM_SIZE, name);
-                if (task == bpf_get_current_task_btf() && BPF_CORE_READ_BITFIELD(task, in_execve))
+                if (task == bpf_get_current_task_btf() && READ_BITS(task, in_execve))
                         mark->flags |= MARK_EXEC;
         }
         take_effect(epoch, mark, task, task->pid == task->tgid);
@@ -149,7 +149,7 @@ int BPF_PROG(tp_hotplug, unsigned int number)
 SEC("raw_tp")
 int tp_ignore(__u64 *arguments)
 {
-        struct bucket *bucket = bucket_of(arguments[0] >> 32);
+        struct bucket *bucket = bucket_of((__u32) (arguments[0] >> 32));
         if (bucket)
                 bucket->verdict = arguments[0];
         return 0;

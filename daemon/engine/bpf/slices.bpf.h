@@ -67,7 +67,7 @@ __noinline __u32 record_for(__u32 tid)
         cpu->chunk_at += layout->record_size;
 
         record->tid = tid;
-        record->cpu = bpf_get_smp_processor_id();
+        record->cpu = (__u16) bpf_get_smp_processor_id();
         record->flags = cut ? RECORD_CUT : 0;
         record->stamp = stamp;
         record->entered = cpu->stamp;
@@ -93,7 +93,7 @@ __noinline int add_latency(__u32 epoch, __u32 offset, __u64 kind, __u64 length)
                 latencies->longest[kind] = length;
 
         /* The record closes well before its cells or a count run out, so there is always a place. */
-        __u32 key = 1 + histogram_bucket(length) * SPAN_KINDS + kind;
+        __u16 key = (__u16) (1 + histogram_bucket(length) * SPAN_KINDS + kind);
         for (__u32 probe = 0; probe < LATENCY_CELLS; probe++) {
                 __u64 index = (key + probe * 5) % LATENCY_CELLS;
                 OPAQUE(index);
@@ -193,7 +193,7 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
         if (layout->waits)
                 charge_waits(cpu, record, offset, task, now, switching);
         if (record->flags & RECORD_CUT) {
-                record->faults = task->min_flt + task->maj_flt;
+                record->faults = faults_of(task);
                 record->flags |= watched ? 0 : RECORD_UNWATCHED;
         }
         if (!switching)
@@ -248,7 +248,7 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
         }
 
         /* The bit that perf itself counts as a migration, a moment later. */
-        cpu->migrated = switching && BPF_CORE_READ_BITFIELD(task, sched_migrated);
+        cpu->migrated = switching && READ_BITS(task, sched_migrated);
         if (switching) {
                 cpu->waits_known = layout->waits;
                 if (layout->waits)
