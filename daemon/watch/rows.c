@@ -1,5 +1,6 @@
 #include "daemon/watch/rows.h"
 
+#include <assert.h>
 #include <utlist.h>
 
 _Static_assert(offsetof(struct row, labels) - offsetof(struct row, ids) == offsetof(struct row_key, labels),
@@ -102,6 +103,13 @@ struct row *rows_acquire(struct rows *rows, const struct row_key *key)
         return row;
 }
 
+static void forget(struct rows *rows, struct row *row)
+{
+        assert(rows->by_key);
+        HASH_DEL(rows->by_key, row);
+        row_free(row);
+}
+
 static bool is_worth_showing(const struct rows *rows, const struct row *row)
 {
         return row->threads > 0 || row->worked ||
@@ -116,10 +124,8 @@ void rows_release(struct rows *rows, struct row *row)
         if (is_worth_showing(rows, row)) {
                 DL_APPEND(rows->dead, row);
                 rows->n_dead++;
-        } else {
-                HASH_DEL(rows->by_key, row);
-                row_free(row);
-        }
+        } else
+                forget(rows, row);
 }
 
 wide_t row_lifetime(const struct row *row, uint64_t now)
@@ -163,8 +169,7 @@ static void drop_oldest_dead(struct rows *rows)
 
         DL_DELETE(rows->dead, row);
         rows->n_dead--;
-        HASH_DEL(rows->by_key, row);
-        row_free(row);
+        forget(rows, row);
 }
 
 int rows_settle(struct rows *rows)
@@ -178,7 +183,7 @@ int rows_settle(struct rows *rows)
 
         struct row *exited = rows->exited;
         int r = 0;
-        while (rows->n_dead > DEAD_ROWS_KEPT) {
+        while (rows->dead && rows->n_dead > DEAD_ROWS_KEPT) {
                 const struct row *row = rows->dead;
                 if (tally_merge(exited->tally, row->tally) < 0)
                         r = -ENOMEM;

@@ -2,10 +2,14 @@
 /* The BPF engine's programs. abi.h says how they hand their results to the daemon. */
 #include "daemon/engine/bpf/slices.bpf.h"
 
+/* BPF_PROG() declares a context that few programs use. */
+#pragma clang diagnostic ignored "-Wunused-parameter"
+#define UNUSED __attribute__((unused))
+
 char LICENSE[] SEC("license") = "Dual MIT/GPL";
 
 SEC("tp_btf/sched_switch")
-int BPF_PROG(tp_switch, bool preempt, struct task_struct *previous, struct task_struct *next)
+int BPF_PROG(tp_switch, UNUSED bool preempt, struct task_struct *previous, struct task_struct *next)
 {
         struct cpu *cpu = this_cpu();
         if (!cpu)
@@ -83,7 +87,8 @@ int BPF_PROG(tp_rename, struct task_struct *task, const char *name)
 }
 
 SEC("tp_btf/cgroup_attach_task")
-int BPF_PROG(tp_cgroup, struct cgroup *cgroup, const char *path, struct task_struct *task, bool whole_process)
+int BPF_PROG(tp_cgroup, struct cgroup *cgroup, UNUSED const char *path, struct task_struct *task,
+             bool whole_process)
 {
         if (cgroup->root->hierarchy_id != 0)
                 return 0; /* a v1 hierarchy */
@@ -125,7 +130,7 @@ int tp_owner_kprobe(const __u64 *registers)
 
 /* This one only cuts the slice; the new owner is filled in when it ends. */
 SEC("?tp_btf/cap_capable")
-int BPF_PROG(tp_owner_check, const struct cred *cred, void *target, void *capable, int capability)
+int BPF_PROG(tp_owner_check, UNUSED void *cred, UNUSED void *target, UNUSED void *capable, int capability)
 {
         const struct task_struct *task = bpf_get_current_task_btf();
         if (capability == CAP_SETUID)
@@ -157,7 +162,7 @@ int tp_ignore(__u64 *arguments)
 
 /* Run by the daemon, to learn its own pid namespace and what this kernel offers. */
 SEC("raw_tp")
-int tp_locate(void *unused)
+int tp_locate(UNUSED void *arguments)
 {
         const struct task_struct *task = bpf_get_current_task_btf();
 
@@ -198,7 +203,8 @@ int tp_find_all(struct bpf_iter__task *context)
         __u64 size = found.mark.block.size;
         OPAQUE(size);
         /* If it does not fit, the kernel shows us this task again. */
-        if (bpf_seq_write(context->meta->seq, &found, size < sizeof(found) ? size : sizeof(found)) == 0)
+        if (bpf_seq_write(context->meta->seq, &found,
+                          (__u32) (size < sizeof(found) ? size : sizeof(found))) == 0)
                 control.last_found_cgroup = (__u64) cgroup;
         return 0;
 }
