@@ -139,6 +139,11 @@ int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct err
         return 0;
 }
 
+void sheet_truncate(struct sheet *sheet, size_t limit)
+{
+        sheet->n_rows = MIN(sheet->n_rows, limit);
+}
+
 const char *sheet_unit_name(enum unit unit)
 {
         static const char *const names[] = {

@@ -118,6 +118,9 @@ const struct cell *sheet_row(const struct sheet *sheet, size_t index);
  * last, labels ascending; ties go by the labels. Then keeps at most `limit` rows: SIZE_MAX for all. */
 int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct error *error);
 
+/* Keeps the first `limit` rows, in the order that they have. */
+void sheet_truncate(struct sheet *sheet, size_t limit);
+
 /* One bare number, or NA. */
 void cell_render_bare(const struct cell *cell, struct buffer *out);
 /* "nanoseconds", "percent" and so on; NULL for UNIT_NONE. */

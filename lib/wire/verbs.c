@@ -1,14 +1,12 @@
 #include "wire/verbs.h"
 
-#define SELECTOR_OPTIONS                                                                                   \
-        (OPTION_BIT(THREAD) | OPTION_BIT(PROCESS) | OPTION_BIT(PID) | OPTION_BIT(TID) | OPTION_BIT(USER) | \
-         OPTION_BIT(UNIT) | OPTION_BIT(CGROUP))
-#define WATCH_OPTIONS (SELECTOR_OPTIONS | OPTION_BIT(EVENTS) | OPTION_BIT(METRIC))
-#define ROW_OPTIONS \
-        (OPTION_BIT(ROW_POOL) | OPTION_BIT(ROW_PROCESS) | OPTION_BIT(ROW_UNIT) | OPTION_BIT(ROW_TID))
-#define STYLE_OPTIONS (OPTION_BIT(FORMAT) | OPTION_BIT(DECIMAL_COMMA) | OPTION_BIT(BOM) | OPTION_BIT(OUTPUT))
-#define TABLE_OPTIONS (STYLE_OPTIONS | OPTION_BIT(SORT) | OPTION_BIT(LIMIT))
-#define SHEET_OPTIONS (TABLE_OPTIONS | OPTION_BIT(BY))
+#define SELECTOR_OPTIONS \
+        (TAKES(THREAD) | TAKES(PROCESS) | TAKES(PID) | TAKES(TID) | TAKES(USER) | TAKES(UNIT) | TAKES(CGROUP))
+#define WATCH_OPTIONS (SELECTOR_OPTIONS | TAKES(EVENTS) | TAKES(METRIC))
+#define ROW_OPTIONS (TAKES(ROW_POOL) | TAKES(ROW_PROCESS) | TAKES(ROW_UNIT) | TAKES(ROW_TID))
+#define STYLE_OPTIONS (TAKES(FORMAT) | TAKES(DECIMAL_COMMA) | TAKES(BOM) | TAKES(OUTPUT))
+#define TABLE_OPTIONS (STYLE_OPTIONS | TAKES(SORT) | TAKES(LIMIT))
+#define SHEET_OPTIONS (TABLE_OPTIONS | TAKES(BY))
 
 #define OPTION(letter_, name_, value_, flags_, help_)                                                       \
         {                                                                                                   \
@@ -62,8 +60,8 @@ const struct verb verb_table[VERB_COUNT] = {
                 OPERANDS("[-- COMMAND...]", 0, 0),
                 .summary = "Count now, until Ctrl-C, --for or a command's end",
                 .example = "-c redis-server --for 10s",
-                .options = WATCH_OPTIONS | SHEET_OPTIONS | OPTION_BIT(INTERVAL) | OPTION_BIT(FOR) |
-                           OPTION_BIT(COMMAND_PID),
+                .options = WATCH_OPTIONS | SHEET_OPTIONS | TAKES(INTERVAL) | TAKES(FOR) |
+                           TAKES(COMMAND_PID),
                 .flags = VERB_PRIVATE | VERB_LASTS,
         },
         [VERB_ADD] = {

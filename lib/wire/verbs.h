@@ -37,11 +37,11 @@ enum option_id {
         OPTION_COUNT,
 };
 
-#define OPTION_BIT(name) (UINT64_C(1) << OPTION_##name)
+#define TAKES(name) (UINT64_C(1) << OPTION_##name)
 _Static_assert(OPTION_COUNT <= 64, "a set of options is 64 bits");
 
 /* These may also stand before the verb. */
-#define GLOBAL_OPTIONS (OPTION_BIT(SOCKET) | OPTION_BIT(HELP) | OPTION_BIT(VERSION))
+#define GLOBAL_OPTIONS (TAKES(SOCKET) | TAKES(HELP) | TAKES(VERSION))
 
 enum option_flags {
         OPTION_REPEATS = 1 << 0,
