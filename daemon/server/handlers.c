@@ -1,0 +1,52 @@
+#include "daemon/server/handlers.h"
+
+static const struct {
+        handler_t *handle;
+        bool without_monitor;
+} handlers[VERB_COUNT] = {
+        [VERB_STAT] = { handle_stat },
+        [VERB_ADD] = { handle_add },
+        [VERB_START] = { handle_start },
+        [VERB_END] = { handle_end },
+        [VERB_REMOVE] = { handle_remove },
+        [VERB_LIST] = { handle_list },
+        [VERB_GET] = { handle_get },
+        [VERB_HEAD] = { handle_head },
+        [VERB_RESULT] = { handle_result },
+        [VERB_SHOW] = { handle_show },
+        [VERB_THREADS] = { handle_threads },
+        [VERB_EVENTS] = { handle_events, .without_monitor = true },
+        [VERB_DOCTOR] = { handle_doctor, .without_monitor = true },
+};
+
+static int dispatch(struct call *call, const struct request *request, struct error *error)
+{
+        enum verb_id id = verb_id(request->verb);
+
+        if (!call->server->monitor && !handlers[id].without_monitor) {
+                *error = call->server->why_no_monitor;
+                return -ENODATA;
+        }
+        if (!handlers[id].handle)
+                return error_set(error, -EINVAL, "%s is perfctl's own, and no request", request->verb->name);
+        return handlers[id].handle(call, request, error);
+}
+
+void handle_line(struct call *call, char *line, size_t length)
+{
+        struct request *request = &call->server->request;
+        struct error error;
+        int r = 0;
+
+        /* By the time that a stop is next, the reply that it was meant for has ended. */
+        if (!line_is_stop(line, length)) {
+                r = request_from_line(line, length, request, &error);
+                if (r >= 0 && !request->verb)
+                        return;
+                call->server->requests++;
+                if (r >= 0)
+                        r = dispatch(call, request, &error);
+        }
+        if (r < 0 || !call->stream)
+                call_finish(call, r, &error);
+}

@@ -1,0 +1,22 @@
+/* From a request's line to the function that answers it. */
+#pragma once
+
+#include "daemon/server/call.h"
+
+/* Answers in full, or begins a stream. See line_split() for what happens to the line. */
+void handle_line(struct call *call, char *line, size_t length);
+
+/* Returns 0 or a negative errno. The reply ends with it, unless it has succeeded and begun a stream. */
+typedef int handler_t(struct call *call, const struct request *request, struct error *error);
+
+handler_t handle_add, handle_start, handle_end, handle_remove, handle_list, handle_threads;
+handler_t handle_get, handle_head, handle_result, handle_show;
+handler_t handle_stat;
+handler_t handle_events;
+handler_t handle_doctor;
+
+/* The watch that the first operand names, brought up to now. */
+int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error);
+/* Adds the watch that the request's options define. A transient one is the caller's to remove. */
+int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
+              struct watch **ret, struct error *error);

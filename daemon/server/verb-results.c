@@ -1,0 +1,85 @@
+/* get, head, result and show */
+
+#include "daemon/server/handlers.h"
+#include "daemon/server/layout.h"
+
+static void row_filter_done(struct row_filter *filter)
+{
+        strings_done(&filter->pools);
+        strings_done(&filter->processes);
+        strings_done(&filter->units);
+}
+
+static int read_filter(struct call *call, const struct request *request, struct row_filter *filter,
+                       struct error *error)
+{
+        if (request_collect(request, OPTION_ROW_POOL, &filter->pools) < 0 ||
+            request_collect(request, OPTION_ROW_PROCESS, &filter->processes) < 0 ||
+            request_collect(request, OPTION_ROW_UNIT, &filter->units) < 0)
+                return error_memory(error);
+
+        uint64_t tid = 0;
+        int r = request_number(request, OPTION_ROW_TID, 1, INT32_MAX, &tid, error);
+        if (r >= 0 && tid > 0)
+                filter->tid = monitor_translate_id(call->server->monitor, call->peer.pid, (int32_t) tid);
+        return r;
+}
+
+int handle_get(struct call *call, const struct request *request, struct error *error)
+{
+        struct watch *watch;
+        int r = find_watch(call, request, &watch, error);
+        if (r < 0)
+                return r;
+
+        _cleanup_(row_filter_done) struct row_filter filter = { 0 };
+        r = read_filter(call, request, &filter, error);
+        if (r < 0)
+                return r;
+
+        struct cell value;
+        r = watch_get(watch, request->operands.items[1], &filter, &value, error);
+        if (r == -ENODATA)
+                value = (struct cell){ .kind = CELL_NA };
+        else if (r < 0)
+                return r;
+
+        struct buffer *text = call_text(call);
+        cell_render_bare(&value, text);
+        buffer_putc(text, '\n');
+        return call_send(call, error) < 0 ? -ENOMEM : r;
+}
+
+static int send_part(struct call *call, const struct request *request, enum sheet_part part,
+                     struct error *error)
+{
+        struct layout layout;
+        int r = layout_from_request(request, &layout, error);
+        if (r < 0)
+                return r;
+
+        struct watch *watch;
+        r = find_watch(call, request, &watch, error);
+        if (r < 0)
+                return r;
+
+        const struct sheet_query query = { .view = layout.view, .head_only = part == SHEET_HEAD };
+        _cleanup_(sheet_freep) struct sheet *sheet = NULL;
+        r = watch_sheet(watch, &query, &sheet, &call->notes, error);
+        return r < 0 ? r : send_sheet(call, sheet, &layout, part, error);
+}
+
+int handle_head(struct call *call, const struct request *request, struct error *error)
+{
+        return send_part(call, request, SHEET_HEAD, error);
+}
+
+int handle_result(struct call *call, const struct request *request, struct error *error)
+{
+        return send_part(call, request, SHEET_RESULT, error);
+}
+
+int handle_show(struct call *call, const struct request *request, struct error *error)
+{
+        return send_part(call, request, SHEET_WHOLE, error);
+}

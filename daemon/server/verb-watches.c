@@ -1,0 +1,226 @@
+/* add, start, end, remove, list and threads */
+
+#include <inttypes.h>
+
+#include "daemon/server/access.h"
+#include "daemon/server/handlers.h"
+#include "daemon/server/layout.h"
+#include "daemon/server/log.h"
+
+/* Where the values of each option go in a definition. */
+static const struct {
+        enum option_id option;
+        size_t offset;
+} spec_fields[] = {
+        { OPTION_THREAD, offsetof(struct watch_spec, selector.threads) },
+        { OPTION_PROCESS, offsetof(struct watch_spec, selector.processes) },
+        { OPTION_PID, offsetof(struct watch_spec, selector.pids) },
+        { OPTION_TID, offsetof(struct watch_spec, selector.tids) },
+        { OPTION_USER, offsetof(struct watch_spec, selector.users) },
+        { OPTION_UNIT, offsetof(struct watch_spec, selector.units) },
+        { OPTION_CGROUP, offsetof(struct watch_spec, selector.cgroups) },
+        { OPTION_EVENTS, offsetof(struct watch_spec, events) },
+        { OPTION_METRIC, offsetof(struct watch_spec, metrics) },
+};
+
+static int read_spec(const struct request *request, const char *name, struct watch_spec *spec,
+                     struct error *error)
+{
+        spec->name = strdup(name);
+        if (!spec->name)
+                return error_memory(error);
+
+        for (size_t i = 0; i < ELEMENTSOF(spec_fields); i++) {
+                struct strings *values = (struct strings *) ((char *) spec + spec_fields[i].offset);
+                if (request_collect(request, spec_fields[i].option, values) < 0)
+                        return error_memory(error);
+        }
+        return 0;
+}
+
+static void describe_spec(const struct watch_spec *spec, struct buffer *text)
+{
+        for (size_t i = 0; i < ELEMENTSOF(spec_fields); i++) {
+                const struct option_info *info = &option_table[spec_fields[i].option];
+                const struct strings *values =
+                        (const struct strings *) ((const char *) spec + spec_fields[i].offset);
+
+                for (size_t j = 0; j < values->count; j++) {
+                        buffer_printf(text, "%s%s", text->length > 0 ? " " : "", info->name);
+                        buffer_printf(text, strchr(values->items[j], ' ') ? "='%s'" : "=%s",
+                                      values->items[j]);
+                }
+        }
+}
+
+int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
+              struct watch **ret, struct error *error)
+{
+        _cleanup_(watch_spec_done) struct watch_spec spec = { 0 };
+        uint64_t command_pid = 0;
+
+        int r = read_spec(request, name, &spec, error);
+        if (r >= 0)
+                r = request_number(request, OPTION_COMMAND_PID, 1, INT32_MAX, &command_pid, error);
+        if (r < 0)
+                return r;
+
+        const struct watch_request wanted = {
+                .spec = &spec,
+                .origin = origin,
+                .caller_uid = call->peer.uid,
+                .caller_pid = call->peer.pid,
+                .command_pid = (int32_t) command_pid,
+                .hardware_defaults = verb_id(request->verb) == VERB_STAT,
+        };
+        return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);
+}
+
+int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error)
+{
+        int r = monitor_find(call->server->monitor, request->operands.items[0], ret, error);
+        return r < 0 || !watch_info(*ret)->running ? r : call_refresh(call, error);
+}
+
+static void log_change(const struct call *call, const struct request *request)
+{
+        log_limited(LOG_INFO, "uid %u: %s %s", call->peer.uid, request->verb->name,
+                    request->operands.items[0]);
+}
+
+int handle_add(struct call *call, const struct request *request, struct error *error)
+{
+        const char *name = request->operands.items[0];
+        struct watch *watch;
+
+        int r = watch_name_check(name, error);
+        if (r >= 0)
+                r = add_watch(call, request, name, WATCH_ADDED, &watch, error);
+        if (r < 0)
+                return r;
+
+        log_change(call, request);
+        buffer_printf(call_text(call), "%" PRIu64 "\n", watch_info(watch)->id);
+        return call_send(call, error);
+}
+
+static int remove_added(struct monitor *monitor, struct watch *watch, struct error *error)
+{
+        const struct watch_info *info = watch_info(watch);
+
+        if (info->origin == WATCH_FROM_CONFIG) {
+                error_set(error, -EPERM, "watch '%s' is defined in the config", info->spec.name);
+                return error_remedy(
+                        error, -EPERM,
+                        "remove it there or set 'enabled = no', then: systemctl reload threadperfd");
+        }
+        monitor_remove(monitor, watch);
+        return 0;
+}
+
+static int change_watch(struct call *call, const struct request *request,
+                        int (*change)(struct monitor *, struct watch *, struct error *), struct error *error)
+{
+        struct monitor *monitor = call->server->monitor;
+        struct watch *watch;
+
+        int r = monitor_find(monitor, request->operands.items[0], &watch, error);
+        if (r >= 0)
+                r = access_check_change(&call->peer, watch, error);
+        if (r >= 0)
+                r = change(monitor, watch, error);
+        if (r >= 0)
+                log_change(call, request);
+        return r;
+}
+
+int handle_start(struct call *call, const struct request *request, struct error *error)
+{
+        return change_watch(call, request, monitor_start, error);
+}
+
+int handle_end(struct call *call, const struct request *request, struct error *error)
+{
+        return change_watch(call, request, monitor_end, error);
+}
+
+int handle_remove(struct call *call, const struct request *request, struct error *error)
+{
+        return change_watch(call, request, remove_added, error);
+}
+
+static const struct column list_columns[] = {
+        TABLE_COLUMN("id", COLUMN_ID),
+        TABLE_COLUMN("watch", COLUMN_TEXT),
+        TABLE_COLUMN("state", COLUMN_TEXT),
+        TABLE_COLUMN("origin", COLUMN_TEXT),
+        TABLE_COLUMN("uid", COLUMN_ID),
+        TABLE_COLUMN("threads", COLUMN_THREADS),
+        { .name = "time", .kind = COLUMN_TIME, .unit = UNIT_NANOSECONDS, .id = -1 },
+        TABLE_COLUMN("definition", COLUMN_TEXT),
+};
+
+static int add_list_row(struct sheet *table, const struct watch *watch)
+{
+        const struct watch_info *info = watch_info(watch);
+        bool configured = info->origin == WATCH_FROM_CONFIG;
+
+        _cleanup_(buffer_done) struct buffer definition = { 0 };
+        describe_spec(&info->spec, &definition);
+        const char *kept = sheet_keep(table, buffer_text(&definition));
+        struct cell *row = sheet_add_row(table);
+        if (definition.failed || !kept || !row)
+                return -ENOMEM;
+
+        *row++ = cell_count(info->id);
+        *row++ = cell_text(info->spec.name);
+        *row++ = cell_text(info->running ? "running" : "ended");
+        *row++ = cell_text(configured ? "config" : "added");
+        *row++ = configured ? (struct cell){ .kind = CELL_BLANK } : cell_count(info->creator);
+        *row++ = cell_count(watch_threads(watch));
+        *row++ = cell_count(watch_time(watch));
+        *row = cell_text(kept);
+        return 0;
+}
+
+int handle_list(struct call *call, const struct request *request, struct error *error)
+{
+        const struct monitor *monitor = call->server->monitor;
+        struct layout layout;
+
+        int r = layout_for_table(request, &layout, error);
+        if (r >= 0)
+                r = call_refresh(call, error);
+        if (r < 0)
+                return r;
+
+        _cleanup_(sheet_freep) struct sheet *table = table_new(list_columns, ELEMENTSOF(list_columns));
+        if (!table)
+                return error_memory(error);
+        for (const struct watch *watch = NULL; (watch = monitor_next(monitor, watch));)
+                if (add_list_row(table, watch) < 0)
+                        return error_memory(error);
+        return send_table(call, table, &layout, error);
+}
+
+int handle_threads(struct call *call, const struct request *request, struct error *error)
+{
+        _cleanup_(watch_spec_done) struct watch_spec spec = { 0 };
+        struct layout layout;
+
+        int r = layout_for_table(request, &layout, error);
+        if (r >= 0)
+                r = read_spec(request, request->verb->name, &spec, error);
+        if (r < 0)
+                return r;
+
+        const struct watch_request wanted = {
+                .spec = &spec,
+                .origin = WATCH_TRANSIENT,
+                .caller_uid = call->peer.uid,
+                .caller_pid = call->peer.pid,
+        };
+        _cleanup_(sheet_freep) struct sheet *table = NULL;
+        r = monitor_threads(call->server->monitor, &wanted, &table, &call->notes, error);
+        return r < 0 ? r : send_sheet(call, table, &layout, SHEET_WHOLE, error);
+}
