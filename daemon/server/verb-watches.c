@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "counter/machine.h"
 #include "daemon/server/access.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
@@ -71,7 +72,7 @@ int add_watch(struct call *call, const struct request *request, const char *name
                 .caller_uid = call->peer.uid,
                 .caller_pid = call->peer.pid,
                 .command_pid = (int32_t) command_pid,
-                .hardware_defaults = verb_id(request->verb) == VERB_STAT,
+                .hardware_defaults = verb_id(request->verb) == VERB_STAT && machine_has_pmu(),
         };
         return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);
 }
