@@ -8,8 +8,8 @@ static bool needs_switches(const struct fd_engine *fd, const struct command *com
         bool slots[SLOTS_MAX];
 
         tracker_wanted(fd->tracker, leader->span, slots);
-        return slots_need_switches(&fd->slots, slots, leader->counters) ||
-               slots_need_switches(&fd->slots, command->slots, command->counters);
+        return fd_slots_need_switches(&fd->slots, slots, leader->counters) ||
+               fd_slots_need_switches(&fd->slots, command->slots, command->counters);
 }
 
 void command_arm(struct fd_engine *fd, struct fd_process *process)
@@ -27,7 +27,7 @@ void command_arm(struct fd_engine *fd, struct fd_process *process)
                 return;
         }
 
-        struct event *events[SLOTS_MAX];
+        struct fd_event *events[SLOTS_MAX];
         tracker_wanted(fd->tracker, process->stray, command->slots);
         struct counters_spec spec = {
                 .tid = process->pid,
@@ -35,7 +35,7 @@ void command_arm(struct fd_engine *fd, struct fd_process *process)
                 .from_exec = true,
                 .budget = &fd->budget,
                 .events = events,
-                .n_events = slots_for_perf(&fd->slots, command->slots, NULL, false, events),
+                .n_events = fd_slots_for_perf(&fd->slots, command->slots, NULL, false, events),
         };
         if (counters_add(&command->counters, &spec) < 0) {
                 counters_free(command->counters);
@@ -55,7 +55,7 @@ void command_arm(struct fd_engine *fd, struct fd_process *process)
         if (journal_new(process->pid, switches, fd->engine.wake_fd, &command->journal) < 0)
                 fd->engine.lost++;
         command->has_switches = switches && command->journal;
-        slots_open_accounts(&fd->slots, command->counters, command->has_switches, &command->ledger);
+        fd_slots_open_accounts(&fd->slots, command->counters, command->has_switches, &command->ledger);
         meter_attach(fd, leader);
         command = NULL;
 }
@@ -152,7 +152,7 @@ void command_settle(struct fd_engine *fd, struct command *command)
                 return;
 
         struct work work = { 0 };
-        slots_complete(&fd->slots, command->counters, &command->unclaimed, KNOWN_FROM_JOURNAL, &work);
+        fd_slots_complete(&fd->slots, command->counters, &command->unclaimed, KNOWN_FROM_JOURNAL, &work);
         command->unclaimed = (struct sched_stat){ 0 };
         ledger_credit(&command->ledger, &work);
         if (!ledger_settle(&command->ledger, &work))

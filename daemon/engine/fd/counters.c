@@ -11,7 +11,7 @@ struct counters {
         size_t n_descriptors;
         size_t n_counts;
         struct count {
-                struct event *event; /* NULL for a counter that is only the clock */
+                struct fd_event *event; /* NULL for a counter that is only the clock */
                 bool refused;
                 struct reading now, taken;
         } counts[];
@@ -29,10 +29,10 @@ const struct encoding clock_encoding = {
         } },
 };
 
-struct event *event_new(const char *name, const struct encoding *encoding)
+struct fd_event *fd_event_new(const char *name, const struct encoding *encoding)
 {
         size_t size = strlen(name) + 1;
-        struct event *event = calloc(1, sizeof(*event) + size);
+        struct fd_event *event = calloc(1, sizeof(*event) + size);
         if (!event)
                 return NULL;
 
@@ -43,13 +43,13 @@ struct event *event_new(const char *name, const struct encoding *encoding)
         return event;
 }
 
-void event_unref(struct event *event)
+void fd_event_unref(struct fd_event *event)
 {
         if (event && --event->references == 0)
                 free(event);
 }
 
-static bool is_software(const struct event *event)
+static bool is_software(const struct fd_event *event)
 {
         uint32_t type = event->encoding.variants[0].attr.type;
         return type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
@@ -57,7 +57,7 @@ static bool is_software(const struct event *event)
 
 /* Inherited counters stand alone: a child born while a group is being opened gets only part of it, and
  * the kernel then refuses to read the group. */
-static bool share_group(const struct counters_spec *spec, const struct event *a, const struct event *b)
+static bool share_group(const struct counters_spec *spec, const struct fd_event *a, const struct fd_event *b)
 {
         if (spec->reach != REACH_ITSELF || is_software(a) != is_software(b))
                 return false;
@@ -69,12 +69,12 @@ static void free_group(struct counters *counters)
         counters->budget->used -= counters->n_descriptors;
         group_free(counters->group);
         for (size_t i = 0; i < counters->n_counts; i++)
-                event_unref(counters->counts[i].event);
+                fd_event_unref(counters->counts[i].event);
         free(counters);
 }
 
 /* With no events, opens a clock. */
-static int open_group(const struct counters_spec *spec, struct event *const *events, size_t n_events,
+static int open_group(const struct counters_spec *spec, struct fd_event *const *events, size_t n_events,
                       struct counters **ret)
 {
         struct group_event items[SLOTS_MAX] = { { .name = "task-clock", .encoding = &clock_encoding } };
@@ -120,7 +120,8 @@ static int open_group(const struct counters_spec *spec, struct event *const *eve
 }
 
 /* Moves `first`, and the events that share its group, out of `rest`. Returns how many. */
-static size_t gather(const struct counters_spec *spec, struct event **rest, size_t first, struct event **ret)
+static size_t gather(const struct counters_spec *spec, struct fd_event **rest, size_t first,
+                     struct fd_event **ret)
 {
         size_t count = 0;
 
@@ -131,9 +132,9 @@ static size_t gather(const struct counters_spec *spec, struct event **rest, size
         return count;
 }
 
-static int open_clock(const struct counters_spec *spec, struct event **rest, struct counters **ret)
+static int open_clock(const struct counters_spec *spec, struct fd_event **rest, struct counters **ret)
 {
-        struct event *events[SLOTS_MAX];
+        struct fd_event *events[SLOTS_MAX];
         size_t first = 0;
 
         while (first < spec->n_events && !is_software(rest[first]))
@@ -148,7 +149,7 @@ static int open_clock(const struct counters_spec *spec, struct event **rest, str
 
 int counters_add(struct counters **counters, const struct counters_spec *spec)
 {
-        struct event *rest[SLOTS_MAX], *events[SLOTS_MAX];
+        struct fd_event *rest[SLOTS_MAX], *events[SLOTS_MAX];
 
         for (size_t i = 0; i < spec->n_events; i++)
                 rest[i] = spec->events[i];
@@ -205,19 +206,24 @@ uint64_t counters_untaken_time(const struct counters *counters)
         return counters->counts[0].now.enabled - counters->counts[0].taken.enabled;
 }
 
-uint64_t counters_refresh(struct counters *counters)
+static void read_group(struct counters *counters)
 {
         struct reading readings[SLOTS_MAX];
 
         /* Counts are cumulative, so a read that fails is made up for by the next. */
-        for (struct counters *each = counters; each; each = each->next) {
-                if (group_read(each->group, readings) >= 0)
-                        for (size_t i = 0; i < each->n_counts; i++)
-                                each->counts[i].now = readings[i];
-                if (counters_untaken_time(counters) == 0)
-                        break;
-        }
-        return counters_untaken_time(counters);
+        if (group_read(counters->group, readings) >= 0)
+                for (size_t i = 0; i < counters->n_counts; i++)
+                        counters->counts[i].now = readings[i];
+}
+
+uint64_t counters_refresh(struct counters *counters)
+{
+        read_group(counters);
+
+        uint64_t time = counters_untaken_time(counters);
+        for (struct counters *other = counters->next; time > 0 && other; other = other->next)
+                read_group(other);
+        return time;
 }
 
 void counters_peek(const struct counters *counters, struct work *work)

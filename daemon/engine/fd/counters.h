@@ -4,7 +4,7 @@
 #include "daemon/engine/engine.h"
 
 /* Our copy of a slot. It outlives the slot for as long as it shares a perf group with others. */
-struct event {
+struct fd_event {
         uint32_t references;
         uint32_t slot;
         bool closed;
@@ -34,7 +34,7 @@ struct counters_spec {
         enum reach reach;
         bool from_exec;
         struct budget *budget;
-        struct event *const *events;
+        struct fd_event *const *events;
         size_t n_events;
 };
 
@@ -43,8 +43,8 @@ struct counters;
 /* A counter that counts nothing but time, and that anyone who may count at all may open. */
 extern const struct encoding clock_encoding;
 
-struct event *event_new(const char *name, const struct encoding *encoding);
-void event_unref(struct event *event);
+struct fd_event *fd_event_new(const char *name, const struct encoding *encoding);
+void fd_event_unref(struct fd_event *event);
 
 /* `*counters` may be NULL; the first call also starts the clock, with or without events.
  * -EMFILE past the budget, -ESRCH if the thread is gone, -EACCES if it cannot be counted at all. */

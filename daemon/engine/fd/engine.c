@@ -79,6 +79,7 @@ static int collect(struct engine *engine, _unused_ struct error *error)
         clear_wakeups(fd->taps_fd);
         clear_wakeups(engine->wake_fd);
         poll_everything(fd);
+        engine->as_of = fd->time;
         pace(fd, clock_ns(CLOCK_THREAD_CPUTIME_ID) - before);
         return 0;
 }
@@ -111,14 +112,14 @@ static void stop(struct engine *engine)
 
 static int open_slots(struct engine *engine, struct slot *const *slots, size_t count, struct error *error)
 {
-        return slots_open(&fd_engine_of(engine)->slots, slots, count, error);
+        return fd_slots_open(&fd_engine_of(engine)->slots, slots, count, error);
 }
 
 static void close_slot(struct engine *engine, struct slot *slot)
 {
         struct fd_engine *fd = fd_engine_of(engine);
 
-        slots_close(&fd->slots, slot->index);
+        fd_slots_close(&fd->slots, slot->index);
         for (struct fd_process *process = fd->processes; process; process = process->hh.next)
                 if (process->family && process->family->slots[slot->index]) {
                         process->family->ledger.accounts[slot->index] = (struct account){ 0 };
@@ -199,7 +200,7 @@ static void fd_engine_free(struct engine *engine)
         struct fd_engine *fd = fd_engine_of(engine);
         stop(engine);
         for (uint32_t slot = 0; slot < SLOTS_MAX; slot++)
-                slots_close(&fd->slots, slot);
+                fd_slots_close(&fd->slots, slot);
         closep(&fd->proc);
         closep(&fd->taps_fd);
         closep(&engine->wake_fd);
@@ -263,7 +264,7 @@ int fd_engine_new(struct tracker *tracker, struct engine **ret, struct error *er
                 return r;
 
         find_limits(fd);
-        slots_init(&fd->slots, fd->proc);
+        fd_slots_init(&fd->slots, fd->proc);
         *ret = TAKE_PTR(engine);
         return 0;
 }

@@ -34,12 +34,12 @@ void family_free(struct fd_process *process)
 static int open_founders(struct fd_engine *fd, struct fd_process *process)
 {
         struct family *family = process->family;
-        struct event *events[SLOTS_MAX];
+        struct fd_event *events[SLOTS_MAX];
         struct counters_spec spec = {
                 .reach = REACH_THREADS,
                 .budget = &fd->budget,
                 .events = events,
-                .n_events = slots_for_perf(&fd->slots, family->slots, NULL, process->frugal, events),
+                .n_events = fd_slots_for_perf(&fd->slots, family->slots, NULL, process->frugal, events),
         };
         size_t n_threads = HASH_COUNT(process->threads);
 
@@ -110,7 +110,7 @@ static void open_family(struct fd_engine *fd, struct fd_process *process)
         }
 
         find_doubtful(fd, process);
-        slots_open_accounts(&fd->slots, family->founders[0].counters, false, &family->ledger);
+        fd_slots_open_accounts(&fd->slots, family->founders[0].counters, false, &family->ledger);
         align_with_threads(process);
         family->opened_at = clock_ns(CLOCK_MONOTONIC);
 }
@@ -169,8 +169,10 @@ void family_read(struct fd_engine *fd, struct family *family)
 {
         struct work work = { 0 };
 
-        if (!family->founders)
+        if (!family->founders) {
                 fd->engine.lost++;
+                return;
+        }
         for (size_t i = 0; i < family->n_founders; i++)
                 if (family->founders[i].has_run && counters_refresh(family->founders[i].counters) > 0)
                         counters_take(family->founders[i].counters, &work);

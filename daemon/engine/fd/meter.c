@@ -55,7 +55,7 @@ static void open_tap(struct fd_engine *fd, struct fd_thread *thread)
 
 static void begin_sched(struct fd_engine *fd, struct fd_thread *thread, const bool wanted[SLOTS_MAX])
 {
-        uint32_t files = slots_sched_files(&fd->slots, wanted, thread->counters);
+        uint32_t files = fd_slots_sched_files(&fd->slots, wanted, thread->counters);
         if (is_journaled(thread))
                 files &= SCHED_FILE_SCHEDSTAT;
 
@@ -108,14 +108,14 @@ void meter_attach(struct fd_engine *fd, struct fd_thread *thread)
         if (!fresh)
                 counters_prune(thread->counters, wanted);
 
-        struct event *events[SLOTS_MAX];
+        struct fd_event *events[SLOTS_MAX];
         struct counters_spec spec = {
                 .tid = thread->tid,
                 .from_exec = process_is_armed(process),
                 .budget = &fd->budget,
                 .events = events,
-                .n_events = slots_for_perf(&fd->slots, wanted, thread->counters, decide_frugal(fd, process),
-                                           events),
+                .n_events = fd_slots_for_perf(&fd->slots, wanted, thread->counters,
+                                              decide_frugal(fd, process), events),
         };
         int r = counters_add(&thread->counters, &spec);
 
@@ -123,7 +123,7 @@ void meter_attach(struct fd_engine *fd, struct fd_thread *thread)
         thread->due |= r == -ESRCH;
         if (thread->starved) {
                 struct work nothing = { 0 };
-                slots_complete(&fd->slots, thread->counters, NULL, 0, &nothing);
+                fd_slots_complete(&fd->slots, thread->counters, NULL, 0, &nothing);
                 count_work(fd, thread->span, &nothing);
         }
         if (!thread->counters)
@@ -231,7 +231,8 @@ void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, bool certain,
         struct work work = { 0 };
         struct sched_stat sched = { 0 };
         counters_take(thread->counters, &work);
-        slots_complete(&fd->slots, thread->counters, &sched, take_sched(fd, thread, in_proc, &sched), &work);
+        fd_slots_complete(&fd->slots, thread->counters, &sched, take_sched(fd, thread, in_proc, &sched),
+                          &work);
         if (thread->founder)
                 thread->founder->has_run = true;
 

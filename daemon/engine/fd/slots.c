@@ -49,7 +49,7 @@ uint32_t known_from_files(uint32_t files)
 }
 
 /* The file of this kernel that has the event, or 0. */
-static uint32_t file_of(const struct slots *slots, enum builtin builtin)
+static uint32_t file_of(const struct fd_slots *slots, enum builtin builtin)
 {
         for (uint32_t file = SCHED_FILE_SCHED; file <= SCHED_FILE_SCHEDSTAT; file *= 2)
                 if (known_from_files(slots->sched_files & file) & source_of(builtin))
@@ -57,7 +57,7 @@ static uint32_t file_of(const struct slots *slots, enum builtin builtin)
         return 0;
 }
 
-void slots_init(struct slots *slots, int proc)
+void fd_slots_init(struct fd_slots *slots, int proc)
 {
         int32_t self = getpid();
         struct sched_stat sched;
@@ -72,9 +72,10 @@ void slots_init(struct slots *slots, int proc)
                 slots->sched_files |= SCHED_FILE_SCHEDSTAT;
 }
 
-static struct event *event_of_slot(const struct slot *slot)
+static struct fd_event *event_of_slot(const struct slot *slot)
 {
-        struct event *event = event_new(slot->event, slot->builtin == BUILTIN_NONE ? &slot->encoding : NULL);
+        struct fd_event *event =
+                fd_event_new(slot->event, slot->builtin == BUILTIN_NONE ? &slot->encoding : NULL);
         if (!event)
                 return NULL;
 
@@ -93,7 +94,7 @@ static struct event *event_of_slot(const struct slot *slot)
 }
 
 /* -ENODATA, with the reason, if perf will not count the event. */
-static int try_event(const struct event *event, struct error *error)
+static int try_event(const struct fd_event *event, struct error *error)
 {
         struct group_event item = { .name = event->name, .encoding = &event->encoding };
         _cleanup_(group_freep) struct group *group = NULL;
@@ -105,7 +106,7 @@ static int try_event(const struct event *event, struct error *error)
         return -ENODATA;
 }
 
-static int find_source(const struct slots *slots, struct event *event, struct error *error)
+static int find_source(const struct fd_slots *slots, struct fd_event *event, struct error *error)
 {
         if (event->encoding.n_variants > 0) {
                 int r = try_event(event, error);
@@ -120,9 +121,9 @@ static int find_source(const struct slots *slots, struct event *event, struct er
         return error_remedy(error, -ENODATA, "use the BPF engine, or a kernel with CONFIG_SCHED_INFO");
 }
 
-static int open_slot(struct slots *slots, struct slot *slot, uint32_t together, struct error *error)
+static int open_slot(struct fd_slots *slots, struct slot *slot, uint32_t together, struct error *error)
 {
-        struct event *event = event_of_slot(slot);
+        struct fd_event *event = event_of_slot(slot);
         if (!event)
                 return error_memory(error);
 
@@ -134,14 +135,14 @@ static int open_slot(struct slots *slots, struct slot *slot, uint32_t together, 
                 return 0;
         }
 
-        event_unref(event);
+        fd_event_unref(event);
         if (r == -ENODATA)
                 return slot_refuse(slot, &reason) < 0 ? error_memory(error) : 0;
         *error = reason;
         return r;
 }
 
-int slots_open(struct slots *slots, struct slot *const *opened, size_t count, struct error *error)
+int fd_slots_open(struct fd_slots *slots, struct slot *const *opened, size_t count, struct error *error)
 {
         uint32_t together = count > 1 ? ++slots->last_together : 0;
 
@@ -149,27 +150,27 @@ int slots_open(struct slots *slots, struct slot *const *opened, size_t count, st
                 int r = opened[i]->unavailable ? 0 : open_slot(slots, opened[i], together, error);
                 if (r < 0) {
                         while (i-- > 0)
-                                slots_close(slots, opened[i]->index);
+                                fd_slots_close(slots, opened[i]->index);
                         return r;
                 }
         }
         return 0;
 }
 
-void slots_close(struct slots *slots, uint32_t index)
+void fd_slots_close(struct fd_slots *slots, uint32_t index)
 {
         if (slots->events[index])
                 slots->events[index]->closed = true;
-        event_unref(TAKE_PTR(slots->events[index]));
+        fd_event_unref(TAKE_PTR(slots->events[index]));
 }
 
-size_t slots_for_perf(const struct slots *slots, const bool wanted[SLOTS_MAX], const struct counters *open,
-                      bool frugal, struct event *ret[SLOTS_MAX])
+size_t fd_slots_for_perf(const struct fd_slots *slots, const bool wanted[SLOTS_MAX],
+                         const struct counters *open, bool frugal, struct fd_event *ret[SLOTS_MAX])
 {
         size_t count = 0;
 
         for (uint32_t slot = 0; slot < SLOTS_MAX; slot++) {
-                struct event *event = wanted[slot] ? slots->events[slot] : NULL;
+                struct fd_event *event = wanted[slot] ? slots->events[slot] : NULL;
                 if (event && event->encoding.n_variants > 0 && !counters_have(open, slot) &&
                     !(frugal && file_of(slots, event->builtin)))
                         ret[count++] = event;
@@ -177,8 +178,8 @@ size_t slots_for_perf(const struct slots *slots, const bool wanted[SLOTS_MAX], c
         return count;
 }
 
-uint32_t slots_sched_files(const struct slots *slots, const bool wanted[SLOTS_MAX],
-                           const struct counters *open)
+uint32_t fd_slots_sched_files(const struct fd_slots *slots, const bool wanted[SLOTS_MAX],
+                              const struct counters *open)
 {
         uint32_t files = 0;
 
@@ -188,19 +189,20 @@ uint32_t slots_sched_files(const struct slots *slots, const bool wanted[SLOTS_MA
         return files;
 }
 
-bool slots_need_switches(const struct slots *slots, const bool wanted[SLOTS_MAX], const struct counters *open)
+bool fd_slots_need_switches(const struct fd_slots *slots, const bool wanted[SLOTS_MAX],
+                            const struct counters *open)
 {
-        return slots_sched_files(slots, wanted, open) & (SCHED_FILE_SCHED | SCHED_FILE_STATUS);
+        return fd_slots_sched_files(slots, wanted, open) & (SCHED_FILE_SCHED | SCHED_FILE_STATUS);
 }
 
-void slots_complete(const struct slots *slots, const struct counters *open, const struct sched_stat *sched,
-                    uint32_t known, struct work *work)
+void fd_slots_complete(const struct fd_slots *slots, const struct counters *open,
+                       const struct sched_stat *sched, uint32_t known, struct work *work)
 {
         /* A reading needs some time, or it would not count as one. */
         uint64_t time = MAX(work->time, 1);
 
         for (uint32_t slot = 0; slot < SLOTS_MAX; slot++) {
-                const struct event *event = slots->events[slot];
+                const struct fd_event *event = slots->events[slot];
                 if (!event || counters_have(open, slot))
                         continue;
 
@@ -214,11 +216,11 @@ void slots_complete(const struct slots *slots, const struct counters *open, cons
         }
 }
 
-void slots_open_accounts(const struct slots *slots, const struct counters *inherited, bool journal,
-                         struct ledger *ledger)
+void fd_slots_open_accounts(const struct fd_slots *slots, const struct counters *inherited, bool journal,
+                            struct ledger *ledger)
 {
         for (uint32_t slot = 0; slot < SLOTS_MAX; slot++) {
-                const struct event *event = slots->events[slot];
+                const struct fd_event *event = slots->events[slot];
                 if (!event)
                         continue;
 

@@ -17,7 +17,7 @@ struct fd_engine {
         int taps_fd; /* an epoll set within wake_fd, so that all taps can be muted at once */
         bool counts_everyone;
 
-        struct slots slots;
+        struct fd_slots slots;
         struct budget budget;
         size_t n_taps, taps_limit;
         struct fd_process *processes;
@@ -59,7 +59,7 @@ struct fd_process {
         bool touched; /* this poll has more to do for it */
         bool gone;
         bool kernel;
-        bool frugal; /* see slots_for_perf() */
+        bool frugal; /* see fd_slots_for_perf() */
         bool must_list;
         uint32_t listed_threads;
         uint64_t listed_at;
