@@ -8,9 +8,12 @@
 struct row {
         const struct tally *tally;
         const struct extent *extent;
-        const struct cell *events; /* NULL if they are worked out one by one */
-        struct cell *formulas;
         uint32_t status;
+};
+
+struct values {
+        double numbers[VALUES_MAX];
+        float shares[VALUES_MAX];
 };
 
 static const struct cell not_available = { .kind = CELL_NA };
@@ -93,46 +96,46 @@ static struct cell event_cell(struct row *row, const struct measure *measure)
         return histogram ? cell_count(histogram_percentile(histogram, measure->percent)) : not_available;
 }
 
-static struct cell formula_cell(struct row *row, const struct formula *formula)
+static void set_value(struct values *values, size_t slot, struct cell cell)
 {
-        double values[EXPRESSION_NAMES_MAX];
-        float share = 0;
-
-        for (size_t i = 0; i < formula->expression.names.count; i++) {
-                const struct operand *operand = &formula->operands[i];
-                struct cell made;
-                const struct cell *cell = &made;
-
-                if (operand->kind == OPERAND_EVENT && row->events)
-                        cell = &row->events[operand->index];
-                else if (operand->kind == OPERAND_EVENT)
-                        made = event_cell(row, &row->tally->plan->columns[operand->index]);
-                else if (operand->kind == OPERAND_FORMULA)
-                        cell = &row->formulas[operand->index];
-                else
-                        made = cell_count(operand->kind == OPERAND_TIME ? row->extent->time
-                                                                        : row->extent->threads);
-                values[i] = cell_number(cell);
-                share = least_share(share, cell->share);
-        }
-        return real_cell(expression_evaluate(&formula->expression, values), share);
+        values->numbers[slot] = cell_number(&cell);
+        values->shares[slot] = cell.share;
 }
 
-static void fill_formulas(struct row *row, size_t count)
+/* The values hold the plan's inputs. */
+static void fill_formulas(const struct row *row, struct values *values, struct cell *cells, size_t count)
 {
-        for (size_t i = 0; i < count; i++)
-                row->formulas[i] = formula_cell(row, &row->tally->plan->formulas[i]);
+        set_value(values, VALUE_TIME, cell_count(row->extent->time));
+        set_value(values, VALUE_THREADS, cell_count(row->extent->threads));
+
+        for (size_t i = 0; i < count; i++) {
+                const struct formula *formula = &row->tally->plan->formulas[i];
+                double number = expression_evaluate(&formula->expression, values->numbers);
+                float share = 0;
+
+                if (row->status & STATUS_SCALED)
+                        for (size_t k = 0; k < formula->expression.names.count; k++)
+                                share = least_share(share, values->shares[formula->operands[k]]);
+                values->numbers[VALUE_FORMULAS + i] = number;
+                values->shares[VALUE_FORMULAS + i] = share;
+                cells[i] = real_cell(number, share);
+        }
 }
 
 uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells)
 {
         const struct plan *plan = tally->plan;
         size_t n_events = plan->n_columns - plan->n_formulas - 1;
-        struct row row = { .tally = tally, .extent = extent, .events = cells, .formulas = cells + n_events };
+        struct row row = { .tally = tally, .extent = extent };
 
         for (size_t i = 0; i < n_events; i++)
                 cells[i] = event_cell(&row, &plan->columns[i]);
-        fill_formulas(&row, plan->n_formulas);
+
+        struct values values;
+        for (size_t i = 0; i < plan->n_inputs; i++)
+                set_value(&values, VALUE_INPUTS + i, cells[plan->inputs[i]]);
+        fill_formulas(&row, &values, cells + n_events, plan->n_formulas);
+
         cells[plan->n_columns - 1] = cell_count(extent->time);
         return row.status;
 }
@@ -169,18 +172,21 @@ static int explain_event(const struct row *row, const struct measure *measure, s
         return error_set(error, -ENODATA, "%s has no value: the row has no %s to divide by", name, divisor);
 }
 
-static int explain_formula(struct row *row, const struct formula *formula, struct error *error)
+/* Follows the first operand that is NA, down to an event or to the formula that is itself at fault. */
+static int explain_formula(struct row *row, const struct cell *formulas, size_t index, struct error *error)
 {
         const struct plan *plan = row->tally->plan;
+        const struct formula *formula = &plan->formulas[index];
 
         for (size_t i = 0; i < formula->expression.names.count;) {
-                const struct operand *operand = &formula->operands[i++];
+                uint32_t operand = formula->operands[i++];
 
-                if (operand->kind == OPERAND_EVENT &&
-                    event_cell(row, &plan->columns[operand->index]).kind == CELL_NA)
-                        return explain_event(row, &plan->columns[operand->index], error);
-                if (operand->kind == OPERAND_FORMULA && row->formulas[operand->index].kind == CELL_NA) {
-                        formula = &plan->formulas[operand->index];
+                if (operand >= VALUE_INPUTS) {
+                        const struct measure *input = &plan->columns[plan->inputs[operand - VALUE_INPUTS]];
+                        if (event_cell(row, input).kind == CELL_NA)
+                                return explain_event(row, input, error);
+                } else if (operand >= VALUE_FORMULAS && formulas[operand - VALUE_FORMULAS].kind == CELL_NA) {
+                        formula = &plan->formulas[operand - VALUE_FORMULAS];
                         i = 0;
                 }
         }
@@ -192,15 +198,21 @@ int tally_measure(const struct tally *tally, const struct extent *extent, const 
                   struct cell *ret, struct error *error)
 {
         struct cell formulas[PLAN_FORMULAS_MAX], cell;
-        struct row row = { .tally = tally, .extent = extent, .formulas = formulas };
+        struct row row = { .tally = tally, .extent = extent };
 
         if (measure->kind == MEASURE_TIME) {
                 cell = cell_count(extent->time);
         } else if (measure->kind == MEASURE_FORMULA) {
-                fill_formulas(&row, (size_t) measure->formula + 1);
+                const struct plan *plan = tally->plan;
+                struct values values;
+
+                for (size_t i = 0; i < plan->n_inputs; i++)
+                        set_value(&values, VALUE_INPUTS + i,
+                                  event_cell(&row, &plan->columns[plan->inputs[i]]));
+                fill_formulas(&row, &values, formulas, (size_t) measure->formula + 1);
                 cell = formulas[measure->formula];
                 if (cell.kind == CELL_NA)
-                        return explain_formula(&row, &tally->plan->formulas[measure->formula], error);
+                        return explain_formula(&row, formulas, measure->formula, error);
         } else {
                 cell = event_cell(&row, measure);
                 if (cell.kind == CELL_NA)

@@ -137,11 +137,10 @@ static int parse_name(struct parser *parser)
                         return error_memory(parser->error);
         }
 
+        node.slot = node.name;
         parser->at = skip_blanks(name.end);
         return add_node(parser, node);
 }
-
-/* NOLINTBEGIN(misc-no-recursion): EXPRESSION_DEPTH_MAX bounds it. */
 
 /* Steps over a sign or an opening parenthesis, and parses what it holds. */
 static int parse_nested(struct parser *parser, enum precedence precedence)
@@ -208,8 +207,6 @@ static int parse_level(struct parser *parser, enum precedence precedence)
         return r;
 }
 
-/* NOLINTEND(misc-no-recursion) */
-
 int expression_parse(const char *text, size_t offset, struct expression *ret, struct error *error)
 {
         _cleanup_(expression_done) struct expression expression = { 0 };
@@ -234,6 +231,13 @@ void expression_done(struct expression *expression)
         *expression = (struct expression){ 0 };
 }
 
+void expression_bind(struct expression *expression, size_t name, uint32_t slot)
+{
+        for (size_t i = 0; i < expression->n_nodes; i++)
+                if (expression->nodes[i].kind == NODE_NAME && expression->nodes[i].name == name)
+                        expression->nodes[i].slot = slot;
+}
+
 double expression_evaluate(const struct expression *expression, const double *values)
 {
         double stack[STACK_SIZE], *waiting = stack, top = NAN;
@@ -248,7 +252,7 @@ double expression_evaluate(const struct expression *expression, const double *va
                         break;
                 case NODE_NAME:
                         *waiting++ = top;
-                        top = values[node->name];
+                        top = values[node->slot];
                         break;
                 case NODE_NEGATE:
                         top = -top;

@@ -26,7 +26,10 @@ struct node {
         uint32_t first;
         uint32_t offset; /* in the text */
         uint32_t name;   /* index into the names */
-        double number;
+        union {
+                double number;
+                uint32_t slot; /* of a name: index into the values */
+        };
 };
 
 /* All zeroes is no expression. */
@@ -40,7 +43,9 @@ struct expression {
 int expression_parse(const char *text, size_t offset, struct expression *ret, struct error *error);
 void expression_done(struct expression *expression);
 
-/* `values` go by the names. NaN stands for NA: it spreads, and a zero divisor or an overflow gives it. */
+/* Makes a name read another slot than its own index, so that expressions can share their values. */
+void expression_bind(struct expression *expression, size_t name, uint32_t slot);
+/* `values` go by slot. NaN stands for NA: it spreads, and a zero divisor or an overflow gives it. */
 double expression_evaluate(const struct expression *expression, const double *values);
 
 bool expression_has(const struct expression *expression, enum node_kind kind);

@@ -160,55 +160,78 @@ static bool may_be_event(const struct plan *plan, const char *name, bool named)
                plan_find_source(plan, name) != NO_SOURCE || (named && !hides_minus(plan, name));
 }
 
-/* NOLINTBEGIN(misc-no-recursion): PLAN_FORMULAS_MAX bounds it. */
+static int use_column(const struct compiler *compiler, size_t column, uint32_t *ret)
+{
+        struct plan *plan = compiler->plan;
+        uint32_t input = 0;
 
-static int bind_name(const struct compiler *compiler, const struct definition *definition,
-                     struct formula *formula, size_t index)
+        while (input < plan->n_inputs && plan->inputs[input] != column)
+                input++;
+        if (input == INPUTS_MAX)
+                return error_set(compiler->error, -EINVAL,
+                                 "the formulas use more columns than the limit of %d", INPUTS_MAX);
+        if (input == plan->n_inputs) {
+                if (ARRAY_RESERVE(plan->inputs, plan->inputs_capacity, plan->n_inputs + 1) < 0)
+                        return error_memory(compiler->error);
+                plan->inputs[plan->n_inputs++] = column;
+        }
+        *ret = VALUE_INPUTS + input;
+        return 0;
+}
+
+static int bind_event(const struct compiler *compiler, const struct definition *definition,
+                      struct formula *formula, size_t index)
 {
         const struct plan *plan = compiler->plan;
         const char *name = formula->expression.names.items[index];
         size_t offset = expression_name_offset(&formula->expression, index);
-        struct operand *operand = &formula->operands[index];
-        struct definition other;
-
-        if (streq(name, "time") || streq(name, "threads")) {
-                operand->kind = streq(name, "time") ? OPERAND_TIME : OPERAND_THREADS;
-                return 0;
-        }
-
-        /* In a named metric, cycles means cycles, even where a list has given that tag to something else. */
-        if (!definition->named || !known_event_find(name, strlen(name))) {
-                const struct measure *column = plan_find_column(plan, name, strlen(name));
-                if (column) {
-                        *operand = (struct operand){ OPERAND_EVENT, (size_t) (column - plan->columns) };
-                        return 0;
-                }
-                if (!find_formula(plan, name, &operand->index) &&
-                    find_definition(compiler->spec, name, &other)) {
-                        other.user = definition;
-                        int r = add_formula(compiler, &other);
-                        if (r < 0)
-                                return r;
-                }
-                if (find_formula(plan, name, &operand->index)) {
-                        operand->kind = OPERAND_FORMULA;
-                        formula->user_only |= definition->named && plan->formulas[operand->index].user_only;
-                        return 0;
-                }
-        }
+        size_t before = plan->n_columns, column = 0;
 
         if (!may_be_event(plan, name, definition->named))
                 return refuse_name(compiler, name, definition->text, offset);
-        size_t before = plan->n_columns;
-        int r = bring_in(compiler, name, definition->named, &operand->index);
+        int r = bring_in(compiler, name, definition->named, &column);
         if (r < 0)
                 return r;
         if (plan->n_columns > before + 1 || strstr(name, "=each")) {
                 error_at(compiler->error, definition->text, offset, "'%.64s' is not one column", name);
                 return error_remedy(compiler->error, -EINVAL, "list it among the events, and name a column");
         }
-        operand->kind = OPERAND_EVENT;
         formula->user_only |= r > 0;
+        return use_column(compiler, column, &formula->operands[index]);
+}
+
+static int bind_name(const struct compiler *compiler, const struct definition *definition,
+                     struct formula *formula, size_t index)
+{
+        const struct plan *plan = compiler->plan;
+        const char *name = formula->expression.names.items[index];
+        uint32_t *operand = &formula->operands[index];
+
+        if (streq(name, "time") || streq(name, "threads")) {
+                *operand = streq(name, "time") ? VALUE_TIME : VALUE_THREADS;
+                return 0;
+        }
+        /* In a named metric, cycles means cycles, even where a list has given that tag to something else. */
+        if (definition->named && known_event_find(name, strlen(name)))
+                return bind_event(compiler, definition, formula, index);
+
+        const struct measure *column = plan_find_column(plan, name, strlen(name));
+        if (column)
+                return use_column(compiler, (size_t) (column - plan->columns), operand);
+
+        struct definition other;
+        size_t earlier;
+        if (!find_formula(plan, name, &earlier)) {
+                if (!find_definition(compiler->spec, name, &other))
+                        return bind_event(compiler, definition, formula, index);
+                other.user = definition;
+                int r = add_formula(compiler, &other);
+                if (r < 0)
+                        return r;
+                earlier = plan->n_formulas - 1;
+        }
+        *operand = VALUE_FORMULAS + (uint32_t) earlier;
+        formula->user_only |= definition->named && plan->formulas[earlier].user_only;
         return 0;
 }
 
@@ -248,6 +271,7 @@ static int add_formula(const struct compiler *compiler, const struct definition 
                 r = bind_name(compiler, definition, &formula, i);
                 if (r < 0)
                         return r;
+                expression_bind(&formula.expression, i, formula.operands[i]);
         }
 
         char *tag;
@@ -303,8 +327,6 @@ static int add_names(const struct compiler *compiler, const char *names, bool in
         return 0;
 }
 
-/* NOLINTEND(misc-no-recursion) */
-
 static int add_metric(const struct compiler *compiler, const char *text)
 {
         const char *equals = strchr(text, '=');
@@ -334,13 +356,13 @@ static void group_operands(struct plan *plan, size_t last)
                 const struct formula *formula = &plan->formulas[i];
 
                 for (size_t k = 0; used >> i & 1 && k < formula->expression.names.count; k++) {
-                        const struct operand *operand = &formula->operands[k];
-                        if (operand->kind == OPERAND_FORMULA)
-                                used |= UINT64_C(1) << operand->index;
-                        if (operand->kind != OPERAND_EVENT)
+                        uint32_t operand = formula->operands[k];
+                        if (operand >= VALUE_FORMULAS && operand < VALUE_INPUTS)
+                                used |= UINT64_C(1) << (operand - VALUE_FORMULAS);
+                        if (operand < VALUE_INPUTS)
                                 continue;
 
-                        size_t source = plan->columns[operand->index].source;
+                        size_t source = plan->columns[plan->inputs[operand - VALUE_INPUTS]].source;
                         if (first != NO_SOURCE)
                                 plan_group_sources(plan, first, source);
                         else if (event_traits(plan->sources[source].event).hardware)

@@ -5,16 +5,17 @@
 #include "metric/expression.h"
 #include "metric/option.h"
 
-enum operand_kind {
-        OPERAND_EVENT,   /* the index is a column's */
-        OPERAND_FORMULA, /* the index is an earlier formula's */
-        OPERAND_TIME,
-        OPERAND_THREADS,
+enum {
+        INPUTS_MAX = 1024
 };
 
-struct operand {
-        enum operand_kind kind;
-        size_t index;
+/* All formulas of a row read one array of numbers, so each cell is converted once. */
+enum {
+        VALUE_TIME,
+        VALUE_THREADS,
+        VALUE_FORMULAS,
+        VALUE_INPUTS = VALUE_FORMULAS + PLAN_FORMULAS_MAX,
+        VALUES_MAX = VALUE_INPUTS + INPUTS_MAX,
 };
 
 struct formula {
@@ -22,7 +23,7 @@ struct formula {
         enum unit unit;
         bool user_only; /* it was given :u events in place of the ones that it names */
         struct expression expression;
-        struct operand *operands; /* by the expression's names */
+        uint32_t *operands; /* by the expression's names: where each is among the values */
 };
 
 struct plan {
@@ -32,6 +33,8 @@ struct plan {
         size_t n_columns, columns_capacity;
         struct formula *formulas;
         size_t n_formulas, formulas_capacity;
+        size_t *inputs; /* the event columns that formulas use */
+        size_t n_inputs, inputs_capacity;
 
         /* With @cpu=each there may be thousands of each. */
         struct lookup *columns_by_name, *sources_by_key;

@@ -127,6 +127,7 @@ void plan_free(struct plan *plan)
         free(plan->sources);
         free(plan->columns);
         free(plan->formulas);
+        free(plan->inputs);
         free(plan);
 }
 
