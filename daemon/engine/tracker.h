@@ -33,6 +33,7 @@ struct thread {
         struct span *span; /* its present one; NULL once it has exited */
         bool has_creators_name;
         bool passing;      /* it left its creator's name within 10 ms of CPU time */
+        bool uncountable;  /* set before its exit: it turned out to be one that the engine may not count */
         bool unattributed; /* stands for work of the process that the engine could not assign */
         uint32_t references;
         void *engine_data;

@@ -104,7 +104,7 @@ static void count_thread(struct member *from, struct member *to, bool exits)
 {
         struct watch *watch = (from ?: to)->watch;
         struct thread *thread = (from ?: to)->span->thread;
-        bool passed = from && is_passing(from->span);
+        bool passed = from && (is_passing(from->span) || thread->uncountable);
 
         for (enum view view = 0; view < VIEW_COUNT; view++) {
                 uint8_t bit = (uint8_t) (1 << view);
@@ -143,6 +143,9 @@ static void move_member(struct watch *watch, struct member *from, struct span *s
         time = watch->now = MAX(watch->now, time);
         if (from)
                 leave(from, time);
+        /* With no selector a watch has just the threads that can be counted. With one, it asked for this. */
+        if (from && from->span->thread->uncountable && !selector_spec_is_empty(&watch->info.spec.selector))
+                watch->status |= STATUS_LOST;
         if (to && !span->thread->unattributed) {
                 to->present = true;
                 for (size_t view = 0; view < VIEW_COUNT; view++)

@@ -57,6 +57,9 @@ enum {
         RECORD_UNWATCHED = 1 << 1, /* and it began unwatched: what precedes the change is not its own */
         RECORD_FULL = 1 << 2,
         RECORD_CONTINUES = 1 << 3,
+        RECORD_UNSEEN =
+                1 << 4, /* a cut slice whose start went unreported: its counters hold others' work too */
+        RECORD_NO_FAULTS_BEFORE = 1 << 5,
 };
 
 struct record {
@@ -69,7 +72,8 @@ struct record {
         __u64 clock;
         __u64 waited;
         __u32 slices, switches, voluntary, migrations;
-        __u32 faults;              /* the task's own count at the end of a cut slice */
+        __u32 faults_before,
+                faults; /* the task's own count at the start of an unseen slice, and the end of a cut one */
         struct counted counters[]; /* then struct latencies, if asked for */
 };
 
@@ -83,6 +87,7 @@ enum block_kind {
         MARK_OWNER_LATE, /* seen only as the slice ended */
         MARK_CGROUP,
         MARK_EXITED,
+        MARK_UNSEEN, /* the thread left a CPU, and the kernel did not report the switch */
 };
 
 struct block {
@@ -97,7 +102,8 @@ enum {
         MARK_HAS_PATH = 1 << 3, /* else the cgroup is the creator's, or that of the thread found before */
 };
 
-/* Ids named "own" are those of the daemon's pid namespace, and 0 outside it. An exit ends at `own_pid`. */
+/* Ids named "own" are those of the daemon's pid namespace, and 0 outside it. The last two kinds end at
+ * `own_pid`. */
 struct mark {
         struct block block;
         __u32 tid;
@@ -107,7 +113,10 @@ struct mark {
         struct stamp stamp;
 
         __s32 own_pid, own_tid;
-        __u32 creator_tid;
+        union {
+                __u32 creator_tid;
+                __u32 faults; /* the task's own count, where it changes */
+        };
         __u32 uid;
         __u64 process_start_time;
         union {
@@ -173,7 +182,7 @@ struct cpu {
         __u64 voluntary_before, delay_before;
         __u64 was_off;
         __u32 chunk_at, chunk_end;
-        __u32 migrated, first_slice, waits_known;
+        __u32 migrated, first_slice, waits_known, unseen;
         __u32 changed;            /* a mark concerns the thread here, so settle it even if it is unwatched */
         __u32 hotplugs, reopened; /* while they differ, this CPU's counters are frozen */
         struct baseline baselines[COUNTERS_MAX];

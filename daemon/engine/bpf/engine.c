@@ -10,6 +10,8 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "daemon/engine/bpf/counters.h"
+#include "daemon/engine/bpf/marks.h"
+#include "daemon/engine/bpf/replay.h"
 
 #define READ(place) __atomic_load_n(&(place), __ATOMIC_SEQ_CST)
 #define WRITE(place, value) __atomic_store_n(&(place), (value), __ATOMIC_SEQ_CST)
@@ -20,6 +22,7 @@ struct bpf_engine {
         struct counters counters;
         struct timelines timelines;
         struct layout layout; /* of the epochs to come */
+        uint64_t unseen_switches;
 };
 
 static struct bpf_engine *bpf_engine(struct engine *engine)
@@ -61,43 +64,6 @@ static void swap_halves(struct bpf_engine *engine, bool settle_all)
         engine->base.as_of = clock_ns(CLOCK_MONOTONIC);
 }
 
-static const struct block *block_at(const char *blocks, size_t size, size_t offset)
-{
-        const struct block *block = (const struct block *) (blocks + offset);
-        return offset < size && block->size > 0 ? block : NULL;
-}
-
-static void replay_chunk(struct bpf_engine *engine, const struct block *chunk, const struct layout *layout,
-                         bool give_verdicts)
-{
-        for (size_t at = CACHE_LINE; at < chunk->size; at += layout->record_size) {
-                const struct record *record = (const struct record *) ((const char *) chunk + at);
-                if (record->tid == 0)
-                        return;
-                if (record_deliver(record, layout, &engine->counters.feeds, &engine->timelines) &&
-                    give_verdicts)
-                        kernel_ignore(&engine->kernel, VERDICT(record->tid, record->stamp));
-        }
-}
-
-static void replay(struct bpf_engine *engine, const char *blocks, size_t size, const struct layout *layout,
-                   bool give_verdicts)
-{
-        const struct block *block;
-
-        for (size_t at = 0; (block = block_at(blocks, size, at)); at += block->size)
-                if (block->kind == BLOCK_CUT)
-                        timelines_apply_cut(&engine->timelines, (const struct cut *) block);
-                else if (block->kind != BLOCK_CHUNK)
-                        timelines_apply_mark(&engine->timelines, (const struct mark *) block);
-        tracker_publish(engine->timelines.tracker);
-
-        for (size_t at = 0; (block = block_at(blocks, size, at)); at += block->size)
-                if (block->kind == BLOCK_CHUNK)
-                        replay_chunk(engine, block, layout, give_verdicts);
-        timelines_age(&engine->timelines);
-}
-
 static int find_threads(struct bpf_engine *engine, struct error *error)
 {
         _cleanup_(buffer_done) struct buffer blocks = { 0 };
@@ -105,7 +71,7 @@ static int find_threads(struct bpf_engine *engine, struct error *error)
         int r = kernel_find_all(&engine->kernel, &blocks, error);
         if (r < 0)
                 return r;
-        timelines_apply_found(&engine->timelines, blocks.data, blocks.length, engine->base.as_of);
+        timelines_apply_found(&engine->timelines, &blocks, engine->base.as_of);
         tracker_publish(engine->timelines.tracker);
         return engine->timelines.incomplete ? error_memory(error) : 0;
 }
@@ -129,7 +95,9 @@ static int read_idle_half(struct bpf_engine *engine, enum purpose purpose, struc
                 return error_system(error, -errno, "cannot map the BPF log");
 
         if (purpose != TO_DISCARD)
-                replay(engine, blocks, size, &control->layouts[half], purpose == TO_REPORT);
+                engine->unseen_switches += replay_half(
+                        &(struct replay){ kernel, &engine->counters.feeds, &engine->timelines,
+                                          &control->layouts[half], blocks, size, purpose == TO_REPORT });
         memset(blocks, 0, size);
         if (size > kernel->window_size)
                 munmap(blocks, size);
@@ -245,6 +213,13 @@ static int describe(struct engine *base, struct strings *facts)
         snprintf(counters, sizeof(counters), "counters-per-cpu=%zu", n_counters);
 
         int r = strings_add(facts, memory) ?: strings_add(facts, threads) ?: strings_add(facts, counters);
+        char unseen[160];
+        snprintf(unseen, sizeof(unseen),
+                 "unreported-switches=%" PRIu64
+                 ": the kernel keeps some processes from BPF, and they are left out",
+                 engine->unseen_switches);
+        if (r >= 0 && engine->unseen_switches > 0)
+                r = strings_add(facts, unseen);
         if (r >= 0 && engine->kernel.owners_tried && !engine->kernel.owner_link)
                 r = strings_add(facts,
                                 "owner-changes=timed to the time slice: the kernel takes no hook for them");

@@ -58,12 +58,21 @@ struct signal_struct {
         int nr_threads;
 };
 
+struct rq {
+        __u64 clock;
+};
+
+struct cfs_rq {
+        struct rq *rq;
+};
+
 struct sched_entity {
+        struct cfs_rq *cfs_rq;
         __u64 sum_exec_runtime;
 };
 
 struct sched_info {
-        unsigned long long run_delay;
+        unsigned long long run_delay, last_arrival;
 };
 
 struct task_struct {

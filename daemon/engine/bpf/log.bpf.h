@@ -23,12 +23,18 @@ struct {
         __type(value, struct cpu);
 } tp_cpus SEC(".maps");
 
+/* Room for part of the epoch, which saves a look at most stale records. */
+#define HINT(epoch, offset) ((epoch) << 22 | (offset) / CACHE_LINE)
+#define HINT_OFFSET(hint) ((hint) % (1 << 22) * CACHE_LINE)
+
 /* Threads share buckets by id. Sharing can cost a record, never a count, so nothing is allocated or
  * freed as threads come and go, and there is no limit to their number. */
 struct bucket {
         __u64 changes;
         __u64 verdict;
-        __u64 hints[2]; /* epoch << 32 | the offset of a record that may still be added to */
+        __u32 hints[2]; /* HINT()s at records that may still be added to */
+        __u32 faults_tid,
+                faults; /* a task's own count when it was last charged; written only as it changes */
 };
 
 struct {
@@ -61,6 +67,20 @@ static __always_inline struct bucket *bucket_of(__u32 tid)
 static __always_inline struct stamp stamp_of(const struct bucket *bucket)
 {
         return (struct stamp){ LOAD(bucket->changes), LOAD(control.generation) };
+}
+
+static __always_inline __u32 faults_of(const struct task_struct *task)
+{
+        return (__u32) (task->min_flt + task->maj_flt);
+}
+
+static __always_inline void remember_faults(struct bucket *bucket, const struct task_struct *task)
+{
+        __u32 faults = faults_of(task);
+        if (bucket->faults != faults || bucket->faults_tid != task->pid) {
+                bucket->faults_tid = task->pid;
+                bucket->faults = faults;
+        }
 }
 
 static __always_inline bool same_stamp(const struct stamp *a, const struct stamp *b)

@@ -104,11 +104,6 @@ static __noinline void describe_cgroup(struct mark *mark, const struct cgroup *c
         }
 }
 
-static __always_inline __u32 faults_of(const struct task_struct *task)
-{
-        return (__u32) (BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt));
-}
-
 /* Notes how far the slice on a CPU has come, if it is that of thread `tid` or of process `tgid`. */
 __noinline int cut_slice(__u32 epoch, __u32 number, __u32 tid, __u32 tgid)
 {
@@ -133,7 +128,7 @@ __noinline int cut_slice(__u32 epoch, __u32 number, __u32 tid, __u32 tgid)
         __u64 so_far = bpf_ktime_get_ns() - start;
         cut->tid = BPF_CORE_READ(task, pid);
         cut->entered_as = cpu->tid;
-        cut->faults = faults_of(task);
+        cut->faults = (__u32) (BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt));
         cut->n_counters = n_counters;
         read_counters(n_counters, epoch, offset + sizeof(struct cut), so_far, READ_ONLY);
         /* If the slice ended meanwhile, it was charged whole, and rightly. */
@@ -172,6 +167,10 @@ static __always_inline void take_effect(__u32 epoch, struct mark *mark, const st
                 stamp.changes = __sync_fetch_and_add(&bucket->changes, 1) + 1;
         if (mark) {
                 mark->stamp = stamp;
+                if (mark->block.kind == MARK_BORN)
+                        remember_faults(bucket, task);
+                else
+                        mark->faults = faults_of(task);
                 mark->flags |= whole_process ? MARK_WHOLE_PROCESS : 0;
         }
 
@@ -186,6 +185,15 @@ static __always_inline void mark_exit(const struct task_struct *task)
 {
         __u32 epoch = begin_marking();
         mark_new(epoch, MARK_EXITED, offsetof(struct mark, own_pid), task);
+        end_marking(epoch);
+}
+
+static __always_inline void mark_unseen(__u32 tid)
+{
+        __u32 epoch = begin_marking();
+        struct mark *mark = log_at(epoch, log_reserve(epoch, MARK_UNSEEN, CACHE_LINE));
+        if (mark)
+                mark->tid = tid;
         end_marking(epoch);
 }
 

@@ -15,10 +15,7 @@ int BPF_PROG(tp_switch, UNUSED bool preempt, struct task_struct *previous, struc
         if (!cpu)
                 return 0;
 
-        /* The slice that we began is not the one that ends: a switch went unseen. */
-        if (cpu->counting && cpu->task != (__u64) previous)
-                __sync_fetch_and_add(&control.lost, 1);
-
+        enter_late(cpu, previous, true);
         __u64 now = charge(cpu, previous, true);
         if (previous->__state & TASK_DEAD)
                 mark_exit(previous);
@@ -35,6 +32,7 @@ int tp_settle(__u64 *arguments)
         if (!cpu)
                 return 0;
 
+        enter_late(cpu, task, false);
         __u64 now = charge(cpu, task, false);
         __u32 reopened = (__u32) arguments[0];
         if (!now || reopened != cpu->reopened) {
@@ -183,9 +181,11 @@ int tp_find_all(struct bpf_iter__task *context)
         struct task_struct *task = context->task;
         if (!task || (task->__state & TASK_DEAD))
                 return 0;
-        const struct bucket *bucket = bucket_of(task->pid);
+        struct bucket *bucket = bucket_of(task->pid);
         if (!bucket)
                 return 0;
+        if (bucket->faults_tid != task->pid)
+                remember_faults(bucket, task);
 
         const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
         found.mark = (struct mark){

@@ -107,6 +107,17 @@ static struct counted counted_after(const struct piece *rest, size_t index, uint
         return (struct counted){ share_of(whole->value, clock, rest->clock), missed };
 }
 
+/* Of an unseen slice, only the faults can be told from those of the thread before it. */
+static void keep_own_work(const struct record *record, const struct feeds *feeds, struct counted *counters,
+                          size_t count)
+{
+        for (size_t i = 0; i < count; i++)
+                if (feeds->counts_faults[i] && !(record->flags & RECORD_NO_FAULTS_BEFORE))
+                        counters[i].value = MIN(counters[i].value, record->faults - record->faults_before);
+                else if (counters[i].value > 0)
+                        counters[i] = (struct counted){ .missed = record->clock };
+}
+
 /* Gives each identity that the thread had during one slice its own part, last first. */
 static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tracker *tracker,
                         const struct timeline *timeline, size_t index)
@@ -119,6 +130,8 @@ static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tra
         struct span *span = timeline->segments[index].span;
 
         memcpy(remaining, record->counters, n_counters * sizeof(*remaining));
+        if (record->flags & RECORD_UNSEEN)
+                keep_own_work(record, feeds, remaining, n_counters);
         rest.counters = remaining;
         for (const struct segment *segment = &timeline->segments[index];
              segment->began > rest.start && (segment->execing || segment > &timeline->segments[first]);
@@ -126,7 +139,7 @@ static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tra
                 const struct cut *cut =
                         segment->cut && segment->cut->start == record->start ? segment->cut : NULL;
                 uint64_t clock_before = MIN(segment->began - rest.start, rest.clock);
-                uint32_t faults = cut ? faults_at_end - cut->faults : 0;
+                uint32_t faults = segment->faults_known ? faults_at_end - segment->faults : 0;
 
                 struct piece piece = rest;
                 piece.start += clock_before;
@@ -135,7 +148,8 @@ static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tra
                 piece.first = false;
                 for (size_t i = 0; i < n_counters; i++) {
                         after[i] = counted_after(&rest, i, piece.clock, cut,
-                                                 cut && feeds->counts_faults[i] ? &faults : NULL);
+                                                 segment->faults_known && feeds->counts_faults[i] ? &faults
+                                                                                                  : NULL);
                         remaining[i].value -= after[i].value;
                         remaining[i].missed -= MIN(after[i].missed, remaining[i].missed);
                 }
@@ -153,19 +167,17 @@ static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tra
 }
 
 bool record_deliver(const struct record *record, const struct layout *layout, const struct feeds *feeds,
-                    struct timelines *timelines)
+                    struct timeline *timeline, struct tracker *tracker)
 {
-        const struct timeline *timeline = timeline_find(timelines, record->tid);
-        if (!timeline)
-                return true;
+        timeline->seen |= record->switches > 0;
 
         const struct piece whole = { record,           layout, record->start, record->clock,
                                      record->counters, true,   true };
         size_t index = timeline_locate(timeline, &record->stamp);
         if (record->flags & RECORD_CUT)
-                deliver_cut(whole, feeds, timelines->tracker, timeline, index);
+                deliver_cut(whole, feeds, tracker, timeline, index);
         else
-                deliver(&whole, feeds, timelines->tracker, timeline->segments[index].span);
+                deliver(&whole, feeds, tracker, timeline->segments[index].span);
 
         return timeline->thread && index == timeline->n_segments - 1 && !timeline->thread->span->members;
 }

@@ -18,4 +18,4 @@ struct feeds {
 
 /* Returns true if no watch wants the thread as it is now. */
 bool record_deliver(const struct record *record, const struct layout *layout, const struct feeds *feeds,
-                    struct timelines *timelines);
+                    struct timeline *timeline, struct tracker *tracker);

@@ -23,13 +23,13 @@ static __always_inline __u64 run_delay(const struct task_struct *task)
         return bpf_core_field_exists(task->sched_info.run_delay) ? task->sched_info.run_delay : 0;
 }
 
-static __always_inline bool is_open_record(const struct cpu *cpu, __u64 hint, __u32 tid,
+static __always_inline bool is_open_record(const struct cpu *cpu, __u32 hint, __u32 tid,
                                            const struct stamp *stamp)
 {
-        if (hint >> 32 != cpu->epoch)
+        if (hint != HINT(cpu->epoch, HINT_OFFSET(hint)))
                 return false;
 
-        const struct record *record = log_at(cpu->epoch, (__u32) hint);
+        const struct record *record = log_at(cpu->epoch, HINT_OFFSET(hint));
         return record && record->tid == tid && same_stamp(&record->stamp, stamp) && record->flags == 0 &&
                (!layout_of(cpu->epoch)->per_cpu || record->cpu == bpf_get_smp_processor_id());
 }
@@ -44,14 +44,14 @@ __noinline __u32 record_for(__u32 tid)
 
         const struct layout *layout = layout_of(cpu->epoch);
         const struct stamp stamp = stamp_of(bucket);
-        bool cut = !same_stamp(&stamp, &cpu->stamp);
+        bool cut = cpu->unseen || !same_stamp(&stamp, &cpu->stamp);
         /* A timeline must not crowd out everyone's counts: when the log runs short, its runs merge. */
         bool single = cut || (layout->runs && LOAD(control.halves[cpu->epoch & 1].used) < half_size / 2);
-        __u64 first = LOAD(bucket->hints[0]), second = LOAD(bucket->hints[1]);
+        __u32 first = LOAD(bucket->hints[0]), second = LOAD(bucket->hints[1]);
         if (!single && is_open_record(cpu, first, tid, &stamp))
-                return (__u32) first;
+                return HINT_OFFSET(first);
         if (!single && is_open_record(cpu, second, tid, &stamp))
-                return (__u32) second;
+                return HINT_OFFSET(second);
 
         if (cpu->chunk_at + layout->record_size > cpu->chunk_end) {
                 __u32 chunk = log_reserve(cpu->epoch, BLOCK_CHUNK, layout->chunk_size);
@@ -72,9 +72,13 @@ __noinline __u32 record_for(__u32 tid)
         record->stamp = stamp;
         record->entered = cpu->stamp;
         record->start = cpu->since;
+        if (cpu->unseen) {
+                record->flags |= RECORD_UNSEEN | (bucket->faults_tid == tid ? 0 : RECORD_NO_FAULTS_BEFORE);
+                record->faults_before = bucket->faults;
+        }
         if (!single) {
                 bucket->hints[1] = first;
-                bucket->hints[0] = (__u64) cpu->epoch << 32 | offset;
+                bucket->hints[0] = HINT(cpu->epoch, offset);
         }
         return offset;
 }
@@ -156,17 +160,17 @@ static __always_inline void charge_waits(struct cpu *cpu, struct record *record,
 static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, bool switching)
 {
         bool watched = cpu->counting;
-        if (task->pid == 0 || cpu->task != (__u64) task)
+        struct bucket *bucket = bucket_of(task->pid);
+        if (task->pid == 0 || cpu->task != (__u64) task || !bucket)
                 return 0;
         if (task->real_cred->euid.val != cpu->uid)
                 mark_owner_late(cpu, task);
         if (!watched) {
-                const struct bucket *bucket = bucket_of(task->pid);
-                if (!bucket)
-                        return 0;
                 const struct stamp stamp = stamp_of(bucket);
-                if (same_stamp(&stamp, &cpu->stamp))
+                if (same_stamp(&stamp, &cpu->stamp)) {
+                        remember_faults(bucket, task);
                         return 0;
+                }
                 start_counting(cpu);
         }
 
@@ -179,6 +183,7 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
         read_counters(layout->n_counters, epoch, record ? offset + sizeof(*record) : NOWHERE, clock,
                       READ_AND_ADVANCE);
         cpu->since = now;
+        remember_faults(bucket, task);
         if (!record)
                 return now;
 
@@ -201,15 +206,47 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
         return now;
 }
 
-static __always_inline void recall_absence(struct cpu *cpu, struct task_struct *task)
+static __always_inline void recall_absence(struct cpu *cpu, struct task_struct *task, __u64 switches_since)
 {
         const struct absence *absence = bpf_task_storage_get(&tp_absences, task, NULL, 0);
-        bool current = absence && absence->switches == task->nvcsw + task->nivcsw;
+        bool current = absence && absence->switches + switches_since == task->nvcsw + task->nivcsw;
 
         /* The kernel adds the last part of the wait just after the switch, so the charge reads it. */
         cpu->delay_before = current ? absence->delay : run_delay(task);
-        cpu->was_off = current ? cpu->since - absence->left : 0;
+        cpu->was_off = current && cpu->since > absence->left ? cpu->since - absence->left : 0;
         cpu->entered = cpu->since;
+}
+
+/* Some kernels leave switches unreported, such as those away from a sandbox's own supervisor. What the
+ * earlier thread did is not counted. This one's slice is made up for from the scheduler's own notes. */
+static __always_inline void enter_late(struct cpu *cpu, struct task_struct *task, bool switching)
+{
+        if (cpu->task == (__u64) task || cpu->task == 0)
+                return;
+        if (cpu->tid != 0)
+                mark_unseen(cpu->tid);
+        if (task->pid == 0)
+                return;
+        if (!bpf_core_field_exists(task->se.cfs_rq) ||
+            !bpf_core_field_exists(task->sched_info.last_arrival)) {
+                __sync_fetch_and_add(&control.lost, 1);
+                return;
+        }
+
+        __u64 arrived = bpf_ktime_get_ns() -
+                        (BPF_CORE_READ(task, se.cfs_rq, rq, clock) - task->sched_info.last_arrival);
+        if (arrived > cpu->since)
+                cpu->since = arrived;
+        cpu->task = (__u64) task;
+        cpu->uid = -1U;
+        cpu->voluntary_before = task->nvcsw - (task->__state != 0);
+        cpu->unseen = cpu->first_slice = true;
+        cpu->migrated = false;
+        if (!cpu->counting)
+                start_counting(cpu);
+        cpu->waits_known = layout_of(cpu->epoch)->waits;
+        if (cpu->waits_known)
+                recall_absence(cpu, task, switching);
 }
 
 /* Begins a slice. `now` is what charge() returned: unless it is 0, the baselines are fresh. */
@@ -222,7 +259,7 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
         cpu->task = (__u64) task;
         cpu->tid = tid;
         cpu->tgid = task->tgid;
-        cpu->changed = false;
+        cpu->changed = cpu->unseen = false;
         cpu->first_slice = switching;
         if (bucket) {
                 cpu->stamp = stamp_of(bucket);
@@ -252,6 +289,6 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
         if (switching) {
                 cpu->waits_known = layout->waits;
                 if (layout->waits)
-                        recall_absence(cpu, task);
+                        recall_absence(cpu, task, 0);
         }
 }

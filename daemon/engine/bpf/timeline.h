@@ -9,7 +9,9 @@ struct segment {
         struct span *span;
         struct stamp stamp;
         uint64_t began;
-        uint64_t ended_in;    /* the collection; 0 while it lasts */
+        uint64_t ended_in; /* the collection; 0 while it lasts */
+        uint32_t faults;   /* the task's own count as it began */
+        bool faults_known;
         struct cut *cut;      /* of the slice in which it began, if any */
         struct span *execing; /* what went before it, where that had another id */
 };
@@ -18,6 +20,7 @@ struct segment {
 struct timeline {
         uint32_t tid;
         bool ageing, found;
+        bool seen; /* leaving a CPU */
         uint32_t pid_level;
         uint64_t pid_namespace;
         struct thread *thread; /* NULL once it has exited */
@@ -40,10 +43,20 @@ struct timeline *timeline_find(const struct timelines *timelines, uint32_t tid);
 /* The segment in force under a stamp. */
 size_t timeline_locate(const struct timeline *timeline, const struct stamp *stamp);
 
-void timelines_apply_mark(struct timelines *timelines, const struct mark *mark);
-void timelines_apply_cut(struct timelines *timelines, const struct cut *cut);
-/* Makes the living threads those of the task iterator's output. */
-void timelines_apply_found(struct timelines *timelines, const char *blocks, size_t size, uint64_t time);
+struct thread *timelines_living(const struct timelines *timelines, uint32_t tid);
+
+static inline struct segment *timeline_last(const struct timeline *timeline)
+{
+        return &timeline->segments[timeline->n_segments - 1];
+}
+
+/* These take place at timelines->now. Out of memory, the first two set timelines->incomplete. */
+void timelines_arrive(struct timelines *timelines, const struct mark *mark, const struct identity *identity,
+                      int32_t parent_pid);
+void timelines_change(struct timelines *timelines, struct thread *thread, const struct identity *identity,
+                      const struct mark *mark);
+void timelines_end_thread(struct timelines *timelines, struct timeline *timeline);
+
 /* Ends a collection. A segment's last records come in the collection after its end: then it goes. */
 void timelines_age(struct timelines *timelines);
 void timelines_clear(struct timelines *timelines);

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "daemon/engine/bpf/marks.h"
 #include "daemon/engine/bpf/records.h"
 
 enum {
@@ -62,7 +63,8 @@ static void mark(enum block_kind kind, char name, uint64_t time, uint64_t start_
                 .name = { name },
         };
         if (kind == MARK_FOUND)
-                timelines_apply_found(&timelines, (const char *) &mark, sizeof(mark), time);
+                timelines_apply_found(
+                        &timelines, &(struct buffer){ .data = (char *) &mark, .length = sizeof(mark) }, time);
         else
                 timelines_apply_mark(&timelines, &mark);
         tracker_publish(timelines.tracker);
@@ -83,7 +85,8 @@ static bool deliver(struct record header, uint64_t faults, uint64_t cycles)
         record->slices = 1;
         record->counters[FAULTS].value = faults;
         record->counters[CYCLES].value = cycles;
-        bool unwanted = record_deliver(record, &layout, &feeds, &timelines);
+        bool unwanted =
+                record_deliver(record, &layout, &feeds, timeline_find(&timelines, TID), timelines.tracker);
         free(record);
         return unwanted;
 }
@@ -184,6 +187,35 @@ static void a_birth_already_found_is_one_thread(_unused_ void **state)
         assert_string_equal(tracker_find_thread(timelines.tracker, TID)->span->identity.name, "b");
 }
 
+static void an_unseen_slice_keeps_only_its_own_work(_unused_ void **state)
+{
+        mark(MARK_FOUND, 'a', 0, 1);
+        deliver((struct record){ .flags = RECORD_CUT | RECORD_UNSEEN,
+                                 .start = 10,
+                                 .clock = 50,
+                                 .faults_before = 4,
+                                 .faults = 9 },
+                700, 800);
+
+        assert_int_equal(sums['a'][CLOCK].value, 50);
+        assert_int_equal(sums['a'][FAULTS].value, 5);
+        assert_int_equal(sums['a'][CYCLES].running, 0);
+}
+
+static void an_unreported_switch_is_a_loss_if_others_were_reported(_unused_ void **state)
+{
+        mark(MARK_FOUND, 'a', 0, 1);
+        timelines_apply_unseen(&timelines, &(struct mark){ .tid = TID });
+        assert_null(tracker_find_thread(timelines.tracker, TID));
+        assert_false(timelines.incomplete);
+
+        mark(MARK_FOUND, 'b', 10, 2);
+        deliver((struct record){ .switches = 1 }, 0, 0);
+        timelines_apply_unseen(&timelines, &(struct mark){ .tid = TID });
+        assert_non_null(tracker_find_thread(timelines.tracker, TID));
+        assert_true(timelines.incomplete);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -193,6 +225,8 @@ int main(void)
                 TEST(nothing_stale_is_charged),
                 TEST(an_id_may_be_reused_before_the_last_switch),
                 TEST(a_birth_already_found_is_one_thread),
+                TEST(an_unseen_slice_keeps_only_its_own_work),
+                TEST(an_unreported_switch_is_a_loss_if_others_were_reported),
         };
         return cmocka_run_group_tests(tests, NULL, NULL);
 }
