@@ -9,6 +9,7 @@
 #include "daemon/config/value.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
+#define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {
         FILE *file;
@@ -41,6 +42,20 @@ static int refuse_encoding(const struct reader *reader, const char *cause)
         return error_remedy(reader->error, -EINVAL, "save it as plain UTF-8 text");
 }
 
+/* Text copied from a web page has no-break spaces for blanks. Within quotes they are meant. */
+static void use_plain_spaces(char *line)
+{
+        const char *from = line;
+        char *to = line;
+
+        while (*from && *from != '"' && *from != '\'') {
+                const char *rest = startswith(from, NO_BREAK_SPACE);
+                *to++ = (char) (rest ? ' ' : *from);
+                from = rest ?: from + 1;
+        }
+        memmove(to, from, strlen(from) + 1);
+}
+
 /* A line ends in LF, CRLF or CR. Returns 0 at the end of the file, else 1. */
 static int read_line(struct reader *reader)
 {
@@ -71,6 +86,7 @@ static int read_line(struct reader *reader)
                                  CONFIG_FILE_MAX >> 20);
 
         reader->line[length] = '\0';
+        use_plain_spaces(reader->line);
         char *start = reader->line;
         while (startswith(start, BYTE_ORDER_MARK))
                 start += strlen(BYTE_ORDER_MARK);

@@ -105,6 +105,7 @@ static void files_as_people_save_them(_unused_ void **state)
                 "[watch shop]\n    thread = cart-*\n    events = cpu-clock,minor-faults\n",
                 "  [watch shop]\nevents = cpu-clock,minor-faults\n\tthread = cart-*\n",
                 "[watch \"shop\"]\nthread = \"cart-*\" # pool\nevents = 'cpu-clock,minor-faults'\n",
+                "[watch\u00a0shop]\n\u00a0thread\u00a0=\u00a0'cart-*'\nevents = cpu-clock,\u00a0minor-faults",
                 "[watch\tshop]\nthread: cart-*\nevents\t:\tcpu-clock,minor-faults\nenabled = Yes\n",
         };
 
