@@ -171,6 +171,7 @@ struct baseline {
 /* The slice in progress on one CPU. Only the switch and settle programs account, and only on their own
  * CPU, where neither can interrupt the other. The marking programs can be interrupted, so they just look. */
 struct cpu {
+        __u32 number;
         __u32 counting;
         __u32 epoch;
         __u32 tid, tgid;

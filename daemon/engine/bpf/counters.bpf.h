@@ -17,27 +17,19 @@ enum reading_purpose {
         READ_UNKNOWN_BASELINES,
 };
 
-/* The functions here are global, so that the verifier walks each once, not once for every caller and turn
- * of a loop. That is why they take offsets in place of pointers. */
-
 /* Adds the change since the baseline to the struct counted at `offset`, unless that is NOWHERE. */
-__noinline int read_counter(__u64 index, __u32 epoch, __u32 offset, __u64 clock, __u32 purpose)
+static __always_inline void read_counter(struct cpu *cpu, __u64 index, __u32 epoch, __u32 offset, __u64 clock,
+                                         __u32 purpose)
 {
-        __u32 number = bpf_get_smp_processor_id();
-        struct cpu *cpu = cpu_at(number);
-        OPAQUE(index);
-        if (!cpu || index >= COUNTERS_MAX)
-                return 0;
-
         __u8 kind = layout_of(cpu->epoch)->kinds[index];
         struct baseline *before = &cpu->baselines[index];
         __u64 state = before->state;
         if (kind == COUNTER_UNUSED || state == BASELINE_ABSENT ||
             (purpose == READ_UNKNOWN_BASELINES && state == BASELINE_KNOWN))
-                return 0;
+                return;
 
         struct bpf_perf_event_value now = { 0 };
-        __u64 key = index * n_cpus + number;
+        __u64 key = index * n_cpus + cpu->number;
         bool read;
         if (kind == COUNTER_PLAIN) {
                 now.counter = bpf_perf_event_read(&tp_counters, key);
@@ -65,14 +57,36 @@ __noinline int read_counter(__u64 index, __u32 epoch, __u32 offset, __u64 clock,
         if (purpose != READ_ONLY)
                 *before = (struct baseline){ read ? BASELINE_KNOWN : BASELINE_UNKNOWN, now.counter,
                                              now.enabled, now.running };
+}
+
+/* Global, so that the verifier walks it once, not for every caller and turn of a loop. That is why such
+ * functions take offsets in place of pointers. */
+__noinline int read_counter_at(__u64 index, __u32 epoch, __u32 offset, __u64 clock, __u32 purpose)
+{
+        struct cpu *cpu = this_cpu();
+
+        OPAQUE(index);
+        if (cpu && index < COUNTERS_MAX)
+                read_counter(cpu, index, epoch, offset + (__u32) (index * sizeof(struct counted)), clock,
+                             purpose);
         return 0;
 }
 
-__noinline int read_counters(__u32 count, __u32 epoch, __u32 offset, __u64 clock, __u32 purpose)
+__noinline int read_later_counters(__u32 count, __u32 epoch, __u32 offset, __u64 clock, __u32 purpose)
 {
-        for (__u32 i = 0; i < COUNTERS_MAX && i < count; i++)
-                read_counter(i, epoch, offset + i * (__u32) sizeof(struct counted), clock, purpose);
+        for (__u32 i = 1; i < COUNTERS_MAX && i < count; i++)
+                read_counter_at(i, epoch, offset, clock, purpose);
         return 0;
+}
+
+/* The default events have one counter, which takes no call: with return thunks each costs as much as a read.
+ */
+static __always_inline void read_counters(struct cpu *cpu, __u32 count, __u32 epoch, __u32 offset,
+                                          __u64 clock, __u32 purpose)
+{
+        read_counter(cpu, 0, epoch, offset, clock, purpose);
+        if (count > 1)
+                read_later_counters(count, epoch, offset, clock, purpose);
 }
 
 /* Where readings go that are taken only to move the baselines: past the end of any log. */

@@ -140,6 +140,8 @@ int kernel_attach(struct kernel *kernel, struct error *error)
 #define ATTACH(name) attach(programs->progs.name, &programs->links.name)
 
         memset(kernel->cpus, 0, kernel->n_cpus * sizeof(struct cpu));
+        for (uint32_t number = 0; number < kernel->n_cpus; number++)
+                kernel->cpus[number].number = number;
         /* The switches first, so that no thread is born whose exit we miss. */
         int r = ATTACH(tp_switch) ?: ATTACH(tp_rename) ?: ATTACH(tp_cgroup) ?: ATTACH(tp_birth) ?: ATTACH(tp_hotplug);
 #undef ATTACH

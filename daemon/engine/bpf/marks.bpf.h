@@ -130,7 +130,8 @@ __noinline int cut_slice(__u32 epoch, __u32 number, __u32 tid, __u32 tgid)
         cut->entered_as = cpu->tid;
         cut->faults = (__u32) (BPF_CORE_READ(task, min_flt) + BPF_CORE_READ(task, maj_flt));
         cut->n_counters = n_counters;
-        read_counters(n_counters, epoch, offset + sizeof(struct cut), so_far, READ_ONLY);
+        if (n_counters > 0)
+                read_counters(cpu, n_counters, epoch, offset + sizeof(struct cut), so_far, READ_ONLY);
         /* If the slice ended meanwhile, it was charged whole, and rightly. */
         cut->start = LOAD(cpu->since) == start ? start : 0;
 

@@ -40,7 +40,8 @@ int tp_settle(__u64 *arguments)
                 cpu->reopened = reopened;
                 start_counting(cpu);
                 now = cpu->since = bpf_ktime_get_ns();
-                read_counters(layout_of(cpu->epoch)->n_counters, cpu->epoch, NOWHERE, 0, READ_AND_ADVANCE);
+                read_counters(cpu, layout_of(cpu->epoch)->n_counters, cpu->epoch, NOWHERE, 0,
+                              READ_AND_ADVANCE);
         }
         enter(cpu, task, now, false);
         return 0;

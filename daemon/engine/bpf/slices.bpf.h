@@ -31,11 +31,11 @@ static __always_inline bool is_open_record(const struct cpu *cpu, __u32 hint, __
 
         const struct record *record = log_at(cpu->epoch, HINT_OFFSET(hint));
         return record && record->tid == tid && same_stamp(&record->stamp, stamp) && record->flags == 0 &&
-               (!layout_of(cpu->epoch)->per_cpu || record->cpu == bpf_get_smp_processor_id());
+               (!layout_of(cpu->epoch)->per_cpu || record->cpu == cpu->number);
 }
 
-/* The offset of the record to add to, or NO_ROOM. Only the CPU that runs a thread touches its record. */
-__noinline __u32 record_for(__u32 tid)
+/* Returns its offset, or NO_ROOM. Unless it is `single`, later slices will find it. */
+__noinline __u32 record_new(__u32 tid, __u64 changes, __u64 generation, __u32 cut, __u32 single)
 {
         struct cpu *cpu = this_cpu();
         struct bucket *bucket = bucket_of(tid);
@@ -43,16 +43,6 @@ __noinline __u32 record_for(__u32 tid)
                 return NO_ROOM;
 
         const struct layout *layout = layout_of(cpu->epoch);
-        const struct stamp stamp = stamp_of(bucket);
-        bool cut = cpu->unseen || !same_stamp(&stamp, &cpu->stamp);
-        /* A timeline must not crowd out everyone's counts: when the log runs short, its runs merge. */
-        bool single = cut || (layout->runs && LOAD(control.halves[cpu->epoch & 1].used) < half_size / 2);
-        __u32 first = LOAD(bucket->hints[0]), second = LOAD(bucket->hints[1]);
-        if (!single && is_open_record(cpu, first, tid, &stamp))
-                return HINT_OFFSET(first);
-        if (!single && is_open_record(cpu, second, tid, &stamp))
-                return HINT_OFFSET(second);
-
         if (cpu->chunk_at + layout->record_size > cpu->chunk_end) {
                 __u32 chunk = log_reserve(cpu->epoch, BLOCK_CHUNK, layout->chunk_size);
                 if (chunk == NO_ROOM)
@@ -67,9 +57,9 @@ __noinline __u32 record_for(__u32 tid)
         cpu->chunk_at += layout->record_size;
 
         record->tid = tid;
-        record->cpu = (__u16) bpf_get_smp_processor_id();
+        record->cpu = (__u16) cpu->number;
         record->flags = cut ? RECORD_CUT : 0;
-        record->stamp = stamp;
+        record->stamp = (struct stamp){ changes, generation };
         record->entered = cpu->stamp;
         record->start = cpu->since;
         if (cpu->unseen) {
@@ -77,10 +67,27 @@ __noinline __u32 record_for(__u32 tid)
                 record->faults_before = bucket->faults;
         }
         if (!single) {
-                bucket->hints[1] = first;
+                bucket->hints[1] = bucket->hints[0];
                 bucket->hints[0] = HINT(cpu->epoch, offset);
         }
         return offset;
+}
+
+/* The offset of the record to add to, or NO_ROOM. Only the CPU that runs a thread touches its record. */
+static __always_inline __u32 record_for(const struct cpu *cpu, const struct bucket *bucket, __u32 tid)
+{
+        const struct stamp stamp = stamp_of(bucket);
+        bool cut = cpu->unseen || !same_stamp(&stamp, &cpu->stamp);
+        /* A timeline must not crowd out everyone's counts: when the log runs short, its runs merge. */
+        bool single = cut || (layout_of(cpu->epoch)->runs &&
+                              LOAD(control.halves[cpu->epoch & 1].used) < half_size / 2);
+
+        for (size_t way = 0; !single && way < 2; way++) {
+                __u32 hint = LOAD(bucket->hints[way]);
+                if (is_open_record(cpu, hint, tid, &stamp))
+                        return HINT_OFFSET(hint);
+        }
+        return record_new(tid, stamp.changes, stamp.generation, cut, single);
 }
 
 __noinline int add_latency(__u32 epoch, __u32 offset, __u64 kind, __u64 length)
@@ -121,7 +128,7 @@ static __always_inline void join_epoch(struct cpu *cpu)
         if (cpu->epoch != epoch) {
                 cpu->chunk_at = cpu->chunk_end = 0;
                 full_barrier_store(&cpu->epoch, epoch);
-                read_counters(layout_of(epoch)->n_counters, epoch, NOWHERE, 0, READ_UNKNOWN_BASELINES);
+                read_counters(cpu, layout_of(epoch)->n_counters, epoch, NOWHERE, 0, READ_UNKNOWN_BASELINES);
         }
 }
 
@@ -176,11 +183,11 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
 
         __u32 epoch = cpu->epoch;
         const struct layout *layout = layout_of(epoch);
-        __u32 offset = record_for(task->pid);
+        __u32 offset = record_for(cpu, bucket, task->pid);
         struct record *record = log_at(epoch, offset);
         __u64 now = bpf_ktime_get_ns(), clock = now - cpu->since;
 
-        read_counters(layout->n_counters, epoch, record ? offset + sizeof(*record) : NOWHERE, clock,
+        read_counters(cpu, layout->n_counters, epoch, record ? offset + sizeof(*record) : NOWHERE, clock,
                       READ_AND_ADVANCE);
         cpu->since = now;
         remember_faults(bucket, task);
@@ -281,7 +288,7 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
         const struct layout *layout = layout_of(cpu->epoch);
         if (!now) {
                 cpu->since = bpf_ktime_get_ns();
-                read_counters(layout->n_counters, cpu->epoch, NOWHERE, 0, READ_AND_ADVANCE);
+                read_counters(cpu, layout->n_counters, cpu->epoch, NOWHERE, 0, READ_AND_ADVANCE);
         }
 
         /* The bit that perf itself counts as a migration, a moment later. */

@@ -25,6 +25,9 @@ sample_added() {
 watching() {
         local i
         for ((i = 0; i < $1; i++)); do perfctl add "w$i" "${@:2}" >/dev/null; done
+        # A thread is counted until the daemon has seen it run, at most a second: this is the cost after that.
+        "${measure[@]}" >/dev/null
+        perfctl get w0 time >/dev/null
         "${measure[@]}"
         for ((i = 0; i < $1; i++)); do perfctl remove "w$i"; done
 }
