@@ -16,12 +16,15 @@ enum {
 /* These write backwards from `end`, and return where the text starts. */
 static char *put_digits(char *end, uint64_t value, ptrdiff_t at_least)
 {
+        static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                    "25262728293031323334353637383940414243444546474849"
+                                    "50515253545556575859606162636465666768697071727374"
+                                    "75767778798081828384858687888990919293949596979899";
         char *start = end;
 
         for (; value >= 10; value /= 100) {
-                uint32_t pair = (uint32_t) (value % 100);
-                *--start = (char) ('0' + pair % 10);
-                *--start = (char) ('0' + pair / 10);
+                start -= 2;
+                memcpy(start, pairs + value % 100 * 2, 2);
         }
         if (value > 0)
                 *--start = (char) ('0' + value);
@@ -52,16 +55,20 @@ void value_add_count(struct buffer *out, wide_t count, char group)
 
 static void add_fixed(struct buffer *out, double magnitude, const struct notation *notation)
 {
-        double enough = 1, scale = 100;
-        for (uint8_t i = 1; i < notation->significant; i++)
-                enough *= 10;
+        /* As far as 15 digits of FIXED_MIN reach. */
+        static const double tens[] = { 1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,  1e8,  1e9,
+                                       1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16, 1e17, 1e18, 1e19,
+                                       1e20, 1e21, 1e22, 1e23, 1e24, 1e25, 1e26, 1e27 };
+        double enough = tens[MAX(notation->significant, 1) - 1];
 
         ptrdiff_t decimals = 2;
-        for (; magnitude > 0 && magnitude * scale < enough; decimals++)
-                scale *= 10;
+        while (magnitude > 0 && magnitude * tens[decimals] < enough)
+                decimals++;
+        double scale = tens[decimals];
 
-        double whole = trunc(magnitude);
-        uint64_t fraction = (uint64_t) llround((magnitude - whole) * scale);
+        /* Casts, as trunc() and llround() are library calls. From 2^53 on, a double has no fraction. */
+        double whole = magnitude < 0x1p53 ? (double) (int64_t) magnitude : magnitude;
+        uint64_t fraction = (uint64_t) (int64_t) ((magnitude - whole) * scale + 0.5);
         if ((double) fraction >= scale) {
                 whole++;
                 fraction = 0;
