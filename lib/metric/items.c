@@ -16,7 +16,8 @@ struct measure plan_sum_measure(const struct plan *plan, size_t source, uint32_t
         return (struct measure){
                 .column = { .kind = options & OPTIONS_NORMALIZING ? COLUMN_GAUGE : COLUMN_TOTAL,
                             .unit = option_unit(event_traits(plan->sources[source].event).unit, options),
-                            .id = COLUMN_NO_ID },
+                            .id = COLUMN_NO_ID,
+                            .per_thread = options & OPTION_BIT(OPTION_AVERAGE) },
                 .kind = MEASURE_SUM,
                 .options = options,
                 .source = source,

@@ -74,7 +74,8 @@ static void add_column(const struct column *column, const char *key, struct buff
         if (column->unit == UNIT_NONE)
                 buffer_puts(out, ",\"unit\":null}");
         else
-                buffer_printf(out, ",\"unit\":\"%s\"}", sheet_unit_name(column->unit));
+                buffer_printf(out, ",\"unit\":\"%s%s\"}", sheet_unit_name(column->unit),
+                              column->per_thread ? "-per-thread" : "");
 }
 
 int json_add_start(const struct sheet *sheet, enum sheet_part part, struct buffer *out)

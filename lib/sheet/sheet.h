@@ -38,8 +38,9 @@ struct column {
         const char *name;
         enum column_kind kind;
         enum unit unit;
-        int32_t id;     /* the event id, or COLUMN_NO_ID */
-        uint16_t width; /* in printf; 0 for the usual width */
+        int32_t id;      /* the event id, or COLUMN_NO_ID */
+        uint16_t width;  /* in printf; 0 for the usual width */
+        bool per_thread; /* the unit is divided by the row's threads */
 };
 
 enum cell_kind {

@@ -130,7 +130,7 @@ static void units(_unused_ void **state)
                 { .kind = COLUMN_GAUGE, .unit = UNIT_PER_SECOND },
                 { .kind = COLUMN_GAUGE, .unit = UNIT_NANOSECONDS_PER_SECOND },
                 { .kind = COLUMN_GAUGE, .unit = UNIT_PERCENT },
-                { .kind = COLUMN_GAUGE, .unit = UNIT_COUNT },
+                { .kind = COLUMN_GAUGE, .unit = UNIT_COUNT, .per_thread = true },
                 { .kind = COLUMN_GAUGE, .unit = UNIT_NANOSECONDS },
         };
         const struct plan *plan = PLAN(.events = "r1,task-clock:u,task-clock@cpu=0,cs@rate,off-cpu@rate,"
@@ -142,6 +142,7 @@ static void units(_unused_ void **state)
         for (size_t i = 0; i < ELEMENTSOF(expected); i++) {
                 assert_int_equal(sheet_column(sheet, i)->kind, expected[i].kind);
                 assert_int_equal(sheet_column(sheet, i)->unit, expected[i].unit);
+                assert_int_equal(sheet_column(sheet, i)->per_thread, expected[i].per_thread);
         }
         sheet_free(sheet);
 }

@@ -23,14 +23,14 @@ void add_row(struct sheet *sheet, const struct cell *cells)
 struct sheet *pool_sheet(const char *watch)
 {
         static const struct column columns[] = {
-                { "watch", COLUMN_TEXT, UNIT_NONE, COLUMN_NO_ID, 3 },
-                { "pool", COLUMN_TEXT, UNIT_NONE, COLUMN_NO_ID, 0 },
-                { "threads", COLUMN_THREADS, UNIT_COUNT, COLUMN_NO_ID, 0 },
-                { "task-clock", COLUMN_TOTAL, UNIT_NANOSECONDS, 1, 0 },
-                { "page-faults", COLUMN_TOTAL, UNIT_COUNT, 4, 0 },
-                { "ipc", COLUMN_GAUGE, UNIT_NONE, 100, 0 },
-                { "time", COLUMN_TIME, UNIT_NANOSECONDS, -1, 0 },
-                { "status", COLUMN_STATUS, UNIT_NONE, COLUMN_NO_ID, 0 },
+                { "watch", COLUMN_TEXT, UNIT_NONE, COLUMN_NO_ID, .width = 3 },
+                { "pool", COLUMN_TEXT, UNIT_NONE, .id = COLUMN_NO_ID },
+                { "threads", COLUMN_THREADS, UNIT_COUNT, .id = COLUMN_NO_ID },
+                { "task-clock", COLUMN_TOTAL, UNIT_NANOSECONDS, .id = 1 },
+                { "page-faults", COLUMN_TOTAL, UNIT_COUNT, .id = 4 },
+                { "ipc", COLUMN_GAUGE, UNIT_NONE, .id = 100 },
+                { "time", COLUMN_TIME, UNIT_NANOSECONDS, .id = -1 },
+                { "status", COLUMN_STATUS, UNIT_NONE, .id = COLUMN_NO_ID },
         };
         struct sheet *sheet = sheet_new();
         for (size_t i = 0; i < ELEMENTSOF(columns); i++)

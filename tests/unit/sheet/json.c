@@ -5,7 +5,7 @@
 static void each_part_is_one_object(_unused_ void **state)
 {
         _cleanup_sheet_ struct sheet *sheet = sheet_new();
-        const struct column clock = { "task-clock", COLUMN_TOTAL, UNIT_NANOSECONDS, 1, 0 };
+        const struct column clock = { "task-clock", COLUMN_TOTAL, UNIT_NANOSECONDS, .id = 1 };
 
         add_column(sheet, "time_utc", COLUMN_TIMESTAMP, UNIT_NONE);
         assert_int_equal(sheet_add_column(sheet, &clock), 0);
@@ -19,6 +19,15 @@ static void each_part_is_one_object(_unused_ void **state)
         assert_string_equal(render(sheet, JSON, SHEET_HEAD), "{" COLUMNS "}\n");
         assert_string_equal(render(sheet, JSON, SHEET_RESULT), "{" ROWS "}\n");
         assert_string_equal(render(sheet, JSON, SHEET_WHOLE), "{" COLUMNS "," ROWS "}\n");
+}
+
+static void an_average_has_a_unit_of_its_own(_unused_ void **state)
+{
+        _cleanup_sheet_ struct sheet *sheet = sheet_new();
+        const struct column average = { "faults", COLUMN_GAUGE, UNIT_COUNT, .per_thread = true };
+
+        assert_int_equal(sheet_add_column(sheet, &average), 0);
+        assert_contains(render(sheet, JSON, SHEET_HEAD), "\"unit\":\"count-per-thread\"");
 }
 
 static void na_is_null_and_a_scaled_cell_has_a_share(_unused_ void **state)
@@ -50,6 +59,7 @@ int main(void)
 {
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(each_part_is_one_object),
+                cmocka_unit_test(an_average_has_a_unit_of_its_own),
                 cmocka_unit_test(na_is_null_and_a_scaled_cell_has_a_share),
                 cmocka_unit_test(no_key_is_used_twice),
         };
