@@ -246,6 +246,8 @@ static int encode_vendor(struct lookup *lookup)
                 lookup->modifiers = "";
         else if (*lookup->modifiers)
                 r = vendor_encode(lookup->base, &attr, lookup->error);
+        if (r == -EINVAL && !lookup->error->remedy[0])
+                return names_suggest(lookup->root, lookup->base, lookup->error, r);
         if (r < 0)
                 return r;
 

@@ -1,0 +1,58 @@
+/* The object behind threadperf.h, and what its files share. */
+#pragma once
+
+#include "api/ledger.h"
+#include "api/threadperf.h"
+
+/* The stretch from start to end. Its user provides the locking, so it has a plan of its own to mark. */
+struct window {
+        struct plan *plan;
+        struct tally *tally;
+        struct sampler *other_thread; /* NULL if it counts whoever starts it */
+        enum {
+                WINDOW_UNUSED,
+                WINDOW_OPEN,
+                WINDOW_ENDED,
+                WINDOW_TALLIED,
+        } state;
+        uint64_t recorder_serial; /* of the thread that started it */
+        size_t refusals_marked;
+        struct sample *begin, *end;
+};
+
+struct threadperf {
+        struct layout layout;
+        struct window window;
+        bool registered; /* by recorders_init() */
+
+        /* Under the library's lock. */
+        struct ledger ledger;
+        struct recorder *recorders;
+        struct threadperf *prev, *next;
+};
+
+static const struct column status_column = { .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID };
+
+DEFINE_CLEANUP(struct sheet *, sheet_free)
+
+/* The calling thread's. */
+struct error *last_error(void);
+/* For a NULL argument. Returns -EINVAL. */
+int refuse_null(const char *function);
+
+/* Where a result goes: exactly one of the two is set. */
+struct destination {
+        uint64_t *count;
+        double *real;
+};
+
+/* An event id in the text that a query takes. */
+struct id_text {
+        char text[sizeof("-2147483648")];
+};
+
+struct id_text id_text(int id);
+int deliver_cell(const struct cell *cell, const char *tag, struct destination destination);
+/* Renders in the manner of snprintf. */
+int deliver_sheet(const struct sheet *sheet, enum format format, enum sheet_part part, char *buffer,
+                  size_t size);
