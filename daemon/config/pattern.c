@@ -41,7 +41,7 @@ static int add_wildcard(struct pattern *pattern, uint16_t state, const char *tex
 
         locale_t previous = uselocale(plain);
         for (unsigned byte = 1; byte <= UINT8_MAX; byte++)
-                if (fnmatch(wildcard, (const char[]){ (char) byte, '\0' }, 0) == 0)
+                if (*text == '?' || fnmatch(wildcard, (const char[]){ (char) byte, '\0' }, 0) == 0)
                         pattern->advances[byte] |= state;
         uselocale(previous);
         freelocale(plain);
