@@ -81,8 +81,11 @@ void call_mark_sent(struct call *call, size_t size)
                 call->sent = 0;
         } else if (call_has_room(call)) {
                 /* More is about to be added, and a client that is always a little behind must not grow it. */
-                memmove(output->data, output->data + call->sent, output->length - call->sent);
-                output->length -= TAKE(call->sent, 0);
+                struct buffer rest = { 0 };
+                buffer_add(&rest, output->data + call->sent, output->length - call->sent);
+                buffer_done(output);
+                *output = rest;
+                call->sent = 0;
         }
 }
 

@@ -19,6 +19,13 @@ static const struct {
         [VERB_DOCTOR] = { handle_doctor, .without_monitor = true },
 };
 
+static bool names_an_id(const struct request *request)
+{
+        const char *const *values = request->values;
+        return values[OPTION_PID] || values[OPTION_TID] || values[OPTION_ROW_TID] ||
+               values[OPTION_COMMAND_PID];
+}
+
 static int dispatch(struct call *call, const struct request *request, struct error *error)
 {
         enum verb_id id = verb_id(request->verb);
@@ -26,6 +33,12 @@ static int dispatch(struct call *call, const struct request *request, struct err
         if (!call->server->monitor && !handlers[id].without_monitor) {
                 *error = call->server->why_no_monitor;
                 return -ENODATA;
+        }
+        /* Here, the same number would be some other process. */
+        if (call->peer.pid == 0 && names_an_id(request)) {
+                error_set(error, -ESRCH,
+                          "the daemon cannot see into your pid namespace, so it cannot find a process by id");
+                return error_remedy(error, -ESRCH, "select by name, or run perfctl where the daemon runs");
         }
         if (!handlers[id].handle)
                 return error_set(error, -EINVAL, "%s is perfctl's own, and no request", request->verb->name);

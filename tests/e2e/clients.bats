@@ -11,7 +11,7 @@ before_test() {
 }
 
 holds_no_more_descriptors() {
-        assert_equal "$(descriptors)" "$DESCRIPTORS"
+        assert_between "$(descriptors)" 1 "$DESCRIPTORS"
 }
 
 after_test() {

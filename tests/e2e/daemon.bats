@@ -102,3 +102,12 @@ wakeups() {
         start_user_daemon --engine fd
         assert_equal "$(as_user perfctl list -f csv | rows -)" 2
 }
+
+@test "a daemon in a pid namespace refuses the ids of a client outside it" {
+        need_root
+        background unshare --pid --mount-proc --kill-child threadperfd --config "$CONFIG" \
+                --socket "$THREADPERF_SOCKET" --state-dir "$STATE" 2>>"$DAEMON_LOG"
+        wait_for perfctl list
+        run -1 perfctl add init -p 1
+        assert_contains "$output" 'pid namespace'
+}

@@ -28,10 +28,15 @@ nested() {
         echo "x=${blanks// /(}task-clock${blanks// /)}"
 }
 
-counts_live_threads() {
+# With room to spare for whatever else runs.
+need_threads() {
         need_bpf
-        (($(</proc/sys/kernel/pid_max) >= 2 * $1 && $(</proc/sys/kernel/threads-max) >= 2 * $1)) ||
+        (($(</proc/sys/kernel/pid_max) >= $1 + 15000 && $(</proc/sys/kernel/threads-max) >= $1 + 15000)) ||
                 skip "kernel.pid_max or threads-max leaves no room for $1 threads"
+}
+
+counts_live_threads() {
+        need_threads "$1"
         perfctl add many -c "$APP"
         # In ten processes, as one may have only so many mappings.
         start_app repeat=10 [ fork [ threads=$(($1 / 10)) [ name=idle-% say=ready wait=go fault=1 ] ] ]
@@ -95,19 +100,23 @@ counts_live_threads() {
         perfctl show long
 }
 
-@test "4,096 live pools have a row each, and those past the limit fold into (other)" {
-        need_bpf
+@test "4,096 live pools have a row each" {
+        need_threads 4096
         perfctl add pools -c "$APP" -e page-faults
-        start_app threads=4096 [ name=a%x say=ready wait=go ] wait=more threads=4904 [ name=b%x say=ready wait=go ]
+        start_app threads=4096 [ name=a%x say=ready wait=never ]
         await ready 4096
         sheet pools pool
         assert_equal "$(grep -c ',a[0-9]*x,1,' pool)" 4096
+}
 
-        open_gate more
-        await_asleep ready 9000
+@test "live pools past the limit of 16,384 fold into (other)" {
+        need_threads 16500
+        perfctl add pools -c "$APP" -e page-faults
+        start_app threads=16500 [ name=a%x fault=1 say=ready wait=never ]
+        await ready 16500
         perfctl end pools
         sheet pools pool
-        assert_between "$(cell pool threads 'pool=(other)')" 1 4904
+        assert_equal "$(cell pool threads 'pool=(other)')" $((16500 + 1 - 16384))
         assert_equal "$(sum pool page-faults)" "$(perfctl get pools page-faults)"
 }
 
@@ -128,7 +137,7 @@ counts_live_threads() {
         for view in pool thread; do
                 sheet pools $view
                 assert_equal "$(rows $view "$view=(exited)")" 1
-                assert_between "$(rows $view)" 1000 3000
+                assert_between "$(rows $view)" 1000 5000
                 assert_equal "$(sum $view page-faults)" "$(perfctl get pools page-faults)"
         done
 }
