@@ -10,7 +10,7 @@
 
 #define INTERVAL_AGAIN NSEC_PER_MSEC
 #define INTERVAL_MIN (50 * NSEC_PER_MSEC)
-#define INTERVAL_MAX NSEC_PER_SEC
+#define INTERVAL_MAX (2 * NSEC_PER_SEC)
 #define ALLOWANCE_MAX ((int64_t) (50 * NSEC_PER_MSEC))
 
 enum {
@@ -21,7 +21,7 @@ enum {
         RESERVED_NEEDED = 300,
         RESERVED_AMPLE = 600,
         BUDGET_MIN = 16,
-        TAPS_MAX = 8192,
+        TAPS_MAX = 16384,
 };
 
 static struct fd_engine *fd_engine_of(struct engine *engine)

@@ -42,17 +42,6 @@ static void set_starved(struct fd_engine *fd, struct fd_thread *thread, bool sta
         thread->starved = starved;
 }
 
-static void open_tap(struct fd_engine *fd, struct fd_thread *thread)
-{
-        struct ring_spec spec = { .tid = thread->tid, .names = true, .pages = 1, .epoll_fd = fd->taps_fd };
-
-        if ((fd->n_taps >= fd->taps_limit && !process_is_armed(thread->process)) ||
-            ring_open(&thread->tap, &spec) < 0)
-                return;
-        fd->n_taps++;
-        thread->process->n_tapped++;
-}
-
 static void begin_sched(struct fd_engine *fd, struct fd_thread *thread, const bool wanted[SLOTS_MAX])
 {
         uint32_t files = fd_slots_sched_files(&fd->slots, wanted, thread->counters);
@@ -82,6 +71,26 @@ static void confirm(struct fd_engine *fd, struct fd_thread *thread)
         thread->renamed = thread->due = fd->poll_again = true;
         if (same)
                 memcpy(thread->latest_name, stat.name, NAME_SIZE);
+}
+
+static void open_tap(struct fd_engine *fd, struct fd_thread *thread, size_t limit)
+{
+        struct ring_spec spec = { .tid = thread->tid, .names = true, .pages = 1, .epoll_fd = fd->taps_fd };
+
+        if (fd->n_taps >= limit || ring_open(&thread->tap, &spec) < 0)
+                return;
+        fd->n_taps++;
+        thread->sched_runs = ring_runs(&thread->tap);
+        thread->hot = true;
+}
+
+void meter_tap_late(struct fd_engine *fd, struct fd_thread *thread)
+{
+        if (!thread->hot || thread->tap.page || thread->stat.exiting)
+                return;
+        open_tap(fd, thread, fd->taps_limit);
+        if (thread->tap.page)
+                confirm(fd, thread);
 }
 
 static bool decide_frugal(const struct fd_engine *fd, struct fd_process *process)
@@ -117,8 +126,10 @@ void meter_attach(struct fd_engine *fd, struct fd_thread *thread)
                 .n_events = fd_slots_for_perf(&fd->slots, wanted, thread->counters,
                                               decide_frugal(fd, process), events),
         };
-        int r = counters_add(&thread->counters, &spec);
+        int r = thread->denied ? -EACCES : counters_add(&thread->counters, &spec);
 
+        thread->denied = r == -EACCES;
+        fd->over_budget |= r < 0 && r != -ESRCH && r != -EACCES;
         set_starved(fd, thread, r < 0 && r != -ESRCH);
         thread->due |= r == -ESRCH;
         if (thread->starved) {
@@ -132,7 +143,8 @@ void meter_attach(struct fd_engine *fd, struct fd_thread *thread)
         if (fresh) {
                 process->n_counted++;
                 thread->hot = true;
-                open_tap(fd, thread);
+                /* Half of the taps are kept for threads that turn out to run. */
+                open_tap(fd, thread, process_is_armed(process) ? SIZE_MAX : fd->taps_limit / 2);
                 confirm(fd, thread);
         }
         begin_sched(fd, thread, wanted);
@@ -148,14 +160,12 @@ void meter_detach(struct fd_engine *fd, struct fd_thread *thread)
 {
         if (thread->counters)
                 thread->process->n_counted--;
-        if (thread->tap.page) {
-                thread->process->n_tapped--;
+        if (thread->tap.page)
                 fd->n_taps--;
-        }
         counters_free(TAKE_PTR(thread->counters));
         ring_close(&thread->tap);
         set_starved(fd, thread, false);
-        thread->exited = false;
+        thread->hot = thread->exited = thread->denied = false;
         thread->sched_files = 0;
         thread->journaled = (struct sched_stat){ 0 };
 }
@@ -171,6 +181,7 @@ void meter_refresh(struct fd_thread *thread)
 
         thread->hot = counters_refresh(thread->counters) > 0;
         thread->due |= thread->hot;
+        thread->process->ran_untapped |= thread->hot && !thread->tap.page;
         if (thread->hot && thread->founder)
                 thread->founder->has_run = true;
         thread_read_tap(thread);
@@ -195,9 +206,14 @@ static uint32_t take_sched(struct fd_engine *fd, struct fd_thread *thread, bool 
 {
         struct sched_stat before = thread->sched, now = before;
         uint32_t known = known_from_files(thread->sched_files);
+        int r = in_proc ? procfs_sched(fd->proc, thread->process->pid, thread->tid, thread->sched_files, &now)
+                        : -ESRCH;
 
-        if (in_proc &&
-            procfs_sched(fd->proc, thread->process->pid, thread->tid, thread->sched_files, &now) >= 0) {
+        /* After any other error, the next read makes up for this one. */
+        if (r == -ESRCH) {
+                known &= take_last_switches(thread, ret);
+                thread->sched_files = 0;
+        } else if (r >= 0) {
                 *ret = (struct sched_stat){
                         .voluntary = now.voluntary - before.voluntary,
                         .involuntary = now.involuntary - before.involuntary,
@@ -205,12 +221,8 @@ static uint32_t take_sched(struct fd_engine *fd, struct fd_thread *thread, bool 
                         .waited = now.waited - before.waited,
                 };
                 thread->sched = now;
-        } else {
-                known &= take_last_switches(thread, ret);
-                thread->sched_files = 0;
+                thread->sched_runs = thread->tap.page ? ring_runs(&thread->tap) : 0;
         }
-        if (thread->tap.page)
-                thread->sched_runs = ring_runs(&thread->tap);
 
         if (!is_journaled(thread))
                 return known;

@@ -30,18 +30,16 @@ static void poll_processes(struct fd_engine *fd)
 
         fd->audit_share = MIN(MAX(AUDITED_THREADS / (fd->n_busy + 1), AUDIT_SHARE_MIN), AUDIT_SHARE_MAX);
         fd->n_busy = 0;
-        bool starved = false;
         for (struct fd_process *process = fd->processes; process; process = process->hh.next) {
                 bool movable = process->stray && !process->kernel;
 
                 process_poll(fd, process, movable && index - fd->audit_cursor < AUDITED_IDLE_PROCESSES);
                 index += movable;
-                starved |= process->n_starved > 0;
         }
         fd->audit_cursor += AUDITED_IDLE_PROCESSES;
         if (fd->audit_cursor >= index)
                 fd->audit_cursor = 0;
-        fd->engine.lost += starved;
+        fd->engine.lost += TAKE(fd->over_budget, false);
 }
 
 static void find_processes(struct fd_engine *fd)

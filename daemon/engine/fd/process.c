@@ -208,7 +208,7 @@ static bool follow_leader(struct fd_process *process, const struct sighting *sig
 static void audit_threads(const struct fd_engine *fd, struct fd_process *process)
 {
         size_t count = HASH_COUNT(process->threads), index = 0;
-        if (process->n_tapped == count)
+        if (count == 0)
                 return;
 
         size_t first = process->audit_cursor % count;
@@ -272,17 +272,27 @@ static void poll_foreign(struct fd_engine *fd, struct fd_process *process)
                         owner == geteuid() || fd->thorough;
 }
 
+/* Kernel threads run all the time, but are named only once. */
+static bool may_change(const struct fd_engine *fd, const struct fd_process *process)
+{
+        return !process->kernel || fd->time - process->threads->found_at < YOUTH;
+}
+
 static bool needs_poll(struct fd_engine *fd, struct fd_process *process, bool audit)
 {
         bool ran = process->n_counted > 0 && refresh_threads(process);
 
         if (process->n_counted < HASH_COUNT(process->threads) && clock_moved(process))
-                /* Kernel threads run all the time, and never change. */
-                ran |= !process->kernel || process->n_starved > 0 || process->cpu_time == UINT64_MAX;
-        if (ran && process->n_tapped < HASH_COUNT(process->threads) && (fd->births || process->n_starved > 0))
+                process->ran_untapped |= may_change(fd, process) || process->cpu_time == UINT64_MAX;
+        if (TAKE(process->births_unchecked, process->ran_untapped && !fd->births) && fd->births &&
+            process->family)
                 process_unsettle(process);
-        if (ran)
+        if (process->ran_untapped) {
+                ran = true;
                 audit_threads(fd, process);
+                if (fd->births || process->n_starved > 0)
+                        process_unsettle(process);
+        }
         return ran || fd->thorough || process->must_list || process->n_starved > 0 ||
                (process->family && (process->unsettled > 0 || process->family->doubtful.count > 0)) ||
                (audit && was_moved(fd, process));
@@ -303,10 +313,10 @@ void process_poll(struct fd_engine *fd, struct fd_process *process, bool audit)
         if (process->n_starved > 0)
                 feed_starved(fd, process);
 
-        size_t count = HASH_COUNT(process->threads);
+        bool unrecorded_births = TAKE(process->ran_untapped, false) && fd->births;
         if (process->must_list ||
-            (fd->births && process->n_tapped < count &&
-             (count < LONG_LISTING || fd->time - process->listed_at > LONG_LISTING_INTERVAL)))
+            (unrecorded_births && (process->listed_threads < LONG_LISTING ||
+                                   fd->time - process->listed_at > LONG_LISTING_INTERVAL)))
                 process_list_threads(fd, process);
 
         /* Reading an inherited counter walks every thread that has it, so it is done only on suspicion. */

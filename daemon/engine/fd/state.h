@@ -24,10 +24,11 @@ struct fd_engine {
         struct command *commands; /* newest first */
 
         /* The present poll. */
-        uint64_t time;      /* the latest given to the tracker */
-        bool first;         /* threads are found, not born */
-        bool thorough;      /* looks at every thread */
-        bool births;        /* some thread on the machine may be new */
+        uint64_t time; /* the latest given to the tracker */
+        bool first;    /* threads are found, not born */
+        bool thorough; /* looks at every thread */
+        bool births;   /* some thread on the machine may be new */
+        bool over_budget;
         bool poll_again;    /* soon: something was caught half done */
         size_t n_busy;      /* processes that ran */
         size_t audit_share; /* how many threads of each to look at on no suspicion */
@@ -52,7 +53,7 @@ struct fd_process {
         struct span *stray; /* its unattributed span; NULL if we may not count the process */
 
         struct fd_thread *threads;
-        size_t n_counted, n_tapped, n_starved;
+        size_t n_counted, n_starved;
         struct family *family;
         struct command *command; /* the innermost that it belongs to */
 
@@ -61,6 +62,8 @@ struct fd_process {
         bool kernel;
         bool frugal; /* see fd_slots_for_perf() */
         bool must_list;
+        bool ran_untapped;     /* since the last poll, so births and renames may have gone unrecorded */
+        bool births_unchecked; /* it ran untapped in the last poll, perhaps after the census */
         uint32_t listed_threads;
         uint64_t listed_at;
         uint32_t unsettled;      /* polls for which unassigned work may still turn up */
@@ -77,6 +80,7 @@ struct fd_thread {
         uint32_t runs;   /* the tap's, at the last read */
         bool hot;        /* it may be on a CPU */
         bool due;        /* for a look in /proc */
+        bool denied;     /* it has passed out of our reach since it was found */
         bool starved;    /* it is wanted, but has too few counters */
 
         int32_t tid;
@@ -122,6 +126,8 @@ bool identity_equal(const struct identity *a, const struct identity *b);
 /* Opens and closes counters to match what is wanted. */
 void meter_attach(struct fd_engine *fd, struct fd_thread *thread);
 void meter_attach_all(struct fd_engine *fd, struct fd_process *process);
+/* Gives a thread that has run a tap, if it has none and there is one to spare. */
+void meter_tap_late(struct fd_engine *fd, struct fd_thread *thread);
 void meter_detach(struct fd_engine *fd, struct fd_thread *thread);
 /* Reads the counters if the thread may have run; if it did, it is due. */
 void meter_refresh(struct fd_thread *thread);

@@ -204,9 +204,12 @@ static void bury(struct fd_engine *fd, struct fd_thread *thread, const struct si
 
         meter_deliver(fd, thread, !changed && !thread->renamed && (witnessed || thread->name_settled),
                       fate == FATE_EXITED);
-        /* A last name has no counts of its own, so it is worth a row only to clear the creator's. */
-        if (changed && thread->span->thread->has_creators_name)
+        /* It is not one of its creator's pool, but a row under its last name would show 0 for its work. */
+        if (thread->span->thread->has_creators_name && !streq(identity.name, thread->span->identity.name)) {
+                identity = thread->span->identity;
+                memcpy(identity.name, (char[NAME_SIZE]){ UNATTRIBUTED }, NAME_SIZE);
                 span_change(fd, &thread->span, &identity, false, thread->stat.cpu_time);
+        }
         thread->process->must_list = true;
         thread_end(fd, thread);
 }
@@ -246,8 +249,10 @@ void thread_look(struct fd_engine *fd, struct fd_thread *thread, const struct si
                 if (thread->process->family)
                         thread->process->family->cut_off = true;
         }
+        thread->denied &= !changed && !exec;
         if (changed || exec)
                 span_change(fd, &thread->span, &identity, exec, cpu_time_before);
         if (changed || exec || fate == FATE_CUT_OFF)
                 meter_attach(fd, thread);
+        meter_tap_late(fd, thread);
 }
