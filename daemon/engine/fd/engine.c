@@ -178,7 +178,7 @@ static int describe(struct engine *engine, struct strings *facts)
                 { "threads-counted", counted },
                 { "threads-over-budget", starved },
                 { "threads-tapped", fd->n_taps },
-                { "descriptors", fd->budget.used },
+                { "engine-descriptors", fd->budget.used },
                 { "descriptor-budget", fd->budget.limit },
                 { "poll-interval-ns", engine->interval },
                 { "poll-cost-ns", fd->last_cost },

@@ -139,13 +139,17 @@ void count_work(struct fd_engine *fd, struct span *span, const struct work *work
 struct fd_process *process_find(const struct fd_engine *fd, int32_t pid);
 /* -EAGAIN if it is too early to say which lineage the process belongs to. */
 int process_add(struct fd_engine *fd, int32_t pid);
-void process_poll(struct fd_engine *fd, struct fd_process *process, bool audit);
+void process_set_name(struct fd_process *process, const char *name);
 /* After the ledgers have paid out: follows the leader's identity, or frees a process that is gone. */
 void process_finish(struct fd_engine *fd, struct fd_process *process);
 void process_free(struct fd_engine *fd, struct fd_process *process);
 void process_list_threads(struct fd_engine *fd, struct fd_process *process);
 /* Notes that there may be work that no thread was given. */
 void process_unsettle(struct fd_process *process);
+
+/* visit.c */
+/* With `audit`, also checks on a process that has not run. */
+void process_poll(struct fd_engine *fd, struct fd_process *process, bool audit);
 
 /* stray.c */
 /* Counts unassigned work that was done since the last stray_follow(). */

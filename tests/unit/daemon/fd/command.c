@@ -174,7 +174,7 @@ static void a_child_that_never_execs_leaves_nothing(_unused_ void **state)
         collect();
 
         assert_int_equal(spans_seen("*"), 0);
-        assert_int_equal(engine_fact("descriptors"), 0);
+        assert_int_equal(engine_fact("engine-descriptors"), 0);
         assert_null(tracker_find_process(rig.tracker, run.pid));
         close(run.input);
         close(run.output);

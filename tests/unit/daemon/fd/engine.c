@@ -30,7 +30,7 @@ static void counts_only_what_is_wanted(_unused_ void **state)
         actor_start(&wanted, "a");
         actor_start(&other, "other");
         actor_do(&wanted, fault, 500);
-        assert_int_equal(engine_fact("descriptors"), 0);
+        assert_int_equal(engine_fact("engine-descriptors"), 0);
         watch("a");
         assert_int_equal(engine_fact("threads-counted"), 1);
 
@@ -40,7 +40,7 @@ static void counts_only_what_is_wanted(_unused_ void **state)
         assert_faults(faults_of("*"), 1000);
 
         unwatch();
-        assert_int_equal(engine_fact("descriptors"), 0);
+        assert_int_equal(engine_fact("engine-descriptors"), 0);
         assert_int_equal(engine_fact("threads-tapped"), 0);
         actor_stop(&wanted);
         actor_stop(&other);
@@ -316,7 +316,7 @@ static void threads_may_vanish_during_the_attach(_unused_ void **state)
                 assert_int_equal(threads_alive("crowd"), ELEMENTSOF(crowd));
                 assert_true(engine_fact("threads-counted") > ELEMENTSOF(crowd));
                 unwatch();
-                assert_int_equal(engine_fact("descriptors"), 0);
+                assert_int_equal(engine_fact("engine-descriptors"), 0);
         }
         assert_int_equal(rig.engine->lost, 0);
 
@@ -342,7 +342,7 @@ static void past_the_budget_threads_are_lost_not_zero(_unused_ void **state)
         actor_do(&last, fault, 100);
         collect();
         assert_true(rig.engine->lost > 0);
-        assert_in_range(engine_fact("descriptors"), 1, 330 - 256);
+        assert_in_range(engine_fact("engine-descriptors"), 1, 330 - 256);
         assert_true(counted("*", "a-last", FAULTS).enabled > 0);
         assert_int_equal(counted("*", "a-last", FAULTS).running, 0);
         assert_int_equal(counted("*", "a-last", CLOCK).running, 0);

@@ -1,0 +1,150 @@
+#!/usr/bin/env bats
+# What is particular to the fd engine. conformance/ has what it shares with the BPF engine.
+source "$BATS_TEST_DIRNAME/harness.bash"
+
+before_test() {
+        export ENGINE=fd
+}
+
+fact() {
+        perfctl doctor -f csv | cells - value "check=$1" | head -n 1
+}
+
+# user_stat ARGUMENT...: through a private daemon, to the file `sheet`.
+user_stat() {
+        need_user_counters
+        prepare_user
+        install_app
+        (cd "$USER_DIR" && as_user perfctl stat -f csv -o sheet "$@")
+        cp "$USER_DIR/sheet" .
+}
+
+@test "only selected threads hold descriptors" {
+        start_daemon
+        start_app threads=50 [ name=other-% say=ready wait=end ] threads=2 [ name=chosen-% say=ready wait=end ]
+        await ready 52
+        perfctl add w -c "$APP" -t 'chosen-*' -e task-clock,page-faults:u
+        assert_equal "$(fact threads-counted) $(fact engine-descriptors)" "2 2"
+}
+
+@test "threads that no poll meets are unattributed, but only where whole processes are selected" {
+        start_daemon
+        start_app say=ready wait=go serial=200 [ name=job-% fault=50 ] say=finished wait=end
+        await_asleep ready
+        perfctl add whole -c "$APP" -e page-faults:u
+        perfctl add leader -c "$APP" -t "$APP" -e page-faults:u
+        kill -STOP "$DAEMON_PID"
+        open_gate go
+        await_asleep finished
+        kill -CONT "$DAEMON_PID"
+
+        sheet whole pool
+        assert_between "$(cell pool page-faults:u 'pool=(unattributed)')" 10000 15000
+        assert_equal "$(cell pool status 'pool=(unattributed)')" polled
+        assert_equal "$(sum pool page-faults:u)" "$(perfctl get whole page-faults:u)"
+        assert_equal "$(perfctl get leader page-faults:u)" "$(cell pool page-faults:u "pool=$APP")"
+        sheet leader pool
+        assert_equal "$(rows pool)" 1
+}
+
+@test "work across a move between cgroups belongs to the one that holds both" {
+        need_cgroup
+        mkdir "$CGROUP_DIR"/{one,two}
+        start_daemon
+        start_app say=ready wait=go fault=1000 say=half wait=on fault=3000 say=finished wait=end
+        await_asleep ready
+        echo "$APP_PID" >"$CGROUP_DIR/one/cgroup.procs"
+        perfctl add w --cgroup "$CGROUP" -e page-faults
+        kill -STOP "$DAEMON_PID"
+        open_gate go
+        await half
+        echo "$APP_PID" >"$CGROUP_DIR/two/cgroup.procs"
+        open_gate on
+        await_asleep finished
+        kill -CONT "$DAEMON_PID"
+
+        sheet w cgroup
+        assert_between "$(cell cgroup page-faults "cgroup=$CGROUP")" 4000 4100
+        assert_equal "$(sum cgroup page-faults "cgroup=$CGROUP/one") $(sum cgroup page-faults "cgroup=$CGROUP/two")" "0 0"
+}
+
+@test "a command and a watch on the same processes count nothing twice" {
+        start_daemon
+        install_app
+        perfctl add standing -c "$APP" -e page-faults:u
+        perfctl stat -e page-faults:u --by total -f csv -o sheet -- "./$APP" \
+                repeat=3 [ fork [ sleep=30 serial=20 [ fault=500 ] fault=10000 sleep=30 ] ] join
+        assert_between "$(cell sheet page-faults:u)" 60000 64000
+        assert_between "$(perfctl get standing page-faults:u)" 1 "$(cell sheet page-faults:u)"
+}
+
+@test "a counted command may count another" {
+        start_daemon
+        install_app
+        perfctl stat -e page-faults:u --by total -f csv -o outer -- \
+                perfctl stat -e page-faults:u --by total -f csv -o inner -- "./$APP" \
+                serial=20 [ fault=1000 ] fork [ fault=20000 ] join
+        assert_between "$(cell inner page-faults:u)" 40000 42000
+        assert_between "$(cell outer page-faults:u)" "$(cell inner page-faults:u) + 1" 44000
+}
+
+@test "an ordinary user gets the switches and migrations of threads that no poll meets" {
+        need_two_cpus
+        user_stat -e context-switches,voluntary-switches,involuntary-switches,cpu-migrations --by total -- "$WORK/$APP" \
+                "pin=$CPU_A" serial=100 [ "pin=$CPU_B" "pin=$CPU_A" repeat=5 [ sleep=0.2 ] ]
+        assert_equal "$(cell sheet status)" polled
+        assert_between "$(cell sheet cpu-migrations)" 200 205
+        # 500 sleeps, and up to 200 moves and 100 joins. A short sleep may be over before it has begun.
+        assert_between "$(cell sheet voluntary-switches)" 450 850
+        assert_equal "$(cell sheet context-switches)" \
+                $(($(cell sheet voluntary-switches) + $(cell sheet involuntary-switches)))
+}
+
+@test "counts are right without any locked memory to spare" {
+        prepare_user
+        local AS_USER=(prlimit --memlock=0 "${AS_USER[@]}")
+        prepare_user() { :; }
+        start_user_daemon
+        start_user_app threads=2 [ name=io-% say=ready wait=go fault=2000 ] join
+        await_asleep ready 2
+        as_user perfctl add w -c "$APP" -e page-faults:u
+        assert_equal "$(as_user perfctl doctor -f csv | cell - value check=threads-tapped)" 0
+        open_gate go
+        finish_app
+        assert_near "$(as_user perfctl get w page-faults:u --pool 'io-*')" 4000 1%
+}
+
+start_user_app() {
+        cd "$USER_DIR" || return
+        # shellcheck disable=SC2034
+        local APP_PREFIX=("${AS_USER[@]}")
+        start_app "$@"
+}
+
+@test "short of descriptors it says lost, gives NA and not 0, and still serves 256 clients" {
+        need_program python3
+        # shellcheck disable=SC2034
+        local DAEMON_PREFIX=(prlimit --nofile=400)
+        start_daemon
+        start_app threads=200 [ name=early-% say=ready wait=go fault=10 say=finished wait=end ] \
+                threads=1 [ name=last say=ready wait=go fault=10 say=finished wait=end ]
+        await_asleep ready 201
+        perfctl add w -c "$APP" -e page-faults:u
+        open_gate go
+        await finished 201
+
+        sheet w pool
+        assert_equal "$(cell pool page-faults:u pool=last)" NA
+        assert_contains "$(cell pool status 'pool=early-*')" lost
+        assert_between "$(fact threads-over-budget)" 1 150
+        python3 - <<'PYTHON'
+import os, socket
+clients = [socket.socket(socket.AF_UNIX) for _ in range(256)]
+for client in clients:
+    client.connect(os.environ["THREADPERF_SOCKET"])
+    client.settimeout(30)
+for client in clients:
+    client.sendall(b"v1 list\n")
+    assert client.recv(3) == b"out"
+PYTHON
+}
