@@ -13,19 +13,25 @@ struct link {
 static _Thread_local struct link *links;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static int holders_cancel_state;
 static pthread_key_t exit_key;
 static int hooks_result;
 static uint64_t last_serial;
 static struct threadperf *objects;
 
+/* A thread that was cancelled in a close() would take the lock with it. */
 void library_lock(void)
 {
         pthread_mutex_lock(&lock);
+        pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &holders_cancel_state);
 }
 
 void library_unlock(void)
 {
+        int cancel_state = holders_cancel_state;
+
         pthread_mutex_unlock(&lock);
+        pthread_setcancelstate(cancel_state, NULL);
 }
 
 /* Its accounts stay in the ledger. */

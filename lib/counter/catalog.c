@@ -209,8 +209,8 @@ int catalog_build(const char *pattern, const struct option_support *support, str
         if (catalog.failed)
                 return error_memory(error);
 
-        int r = catalog.by_option ? add_named(&catalog, pattern, error)
-                                  : add_matches(&catalog, pattern, error);
+        int r = pattern && catalog.by_option ? add_named(&catalog, pattern, error)
+                                             : add_matches(&catalog, pattern, error);
         if (r < 0)
                 return r;
         if (catalog.failed)

@@ -174,9 +174,9 @@ static struct group *group_new(const struct group_spec *spec)
 
         for (uint32_t i = 0; i < spec->n_events; i++) {
                 group->members[i].counters = &group->counters[group->n_counters];
-                for (uint8_t variant = 0; variant < group->members[i].n_counters; variant++)
+                for (size_t variant = 0; variant < group->members[i].n_counters; variant++)
                         group->counters[group->n_counters++] =
-                                (struct counter){ .fd = -1, .event = i, .variant = variant };
+                                (struct counter){ .fd = -1, .event = i, .variant = (uint8_t) variant };
         }
         group->spec = *spec;
         group->spec.events = NULL;

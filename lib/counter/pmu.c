@@ -41,9 +41,8 @@ int pmu_load(const char *root, const char *name, struct pmu *ret)
 
         if (read_entry(&pmu, ".", "cpumask", text, sizeof(text)) >= 0)
                 pmu.kind = PMU_UNCORE;
-        else if (streq(name, "cpu") || streq(name, "cpum_cf"))
-                pmu.kind = PMU_CORE;
-        else if (read_entry(&pmu, ".", "cpus", text, sizeof(text)) >= 0 && cpus_parse(text, &pmu.cpus) >= 0)
+        else if (streq(name, "cpu") || streq(name, "cpum_cf") ||
+                 (read_entry(&pmu, ".", "cpus", text, sizeof(text)) >= 0 && cpus_parse(text, &pmu.cpus) >= 0))
                 pmu.kind = PMU_CORE;
 
         *ret = pmu;

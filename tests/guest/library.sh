@@ -29,8 +29,7 @@ test_a_loop_reads_its_instructions_plus_a_small_constant() {
 
 test_with_user_access_it_makes_no_system_call_though_preempted_and_overflowing() {
         set_sysctl kernel.perf_user_access 1
-        (while :; do sleep 0.05; done) &
-        at_exit end_process $!
+        background bash -c 'while :; do sleep 0.05; done'
         # Arm's counters have 32 bits.
         library-loop -s instructions:u,cycles:u 1200000000 4 >sheet
         assert_equal "$(rows sheet status=ok)" 4
@@ -46,14 +45,14 @@ test_without_user_access_that_filter_does_catch_a_system_call() {
 test_an_ordinary_user_counts_user_space() {
         set_sysctl kernel.perf_event_paranoid 2
         set_sysctl kernel.perf_user_access 1
-        as_user stranger library-loop -s -m ipc instructions:u,instructions 10000000 1 >sheet
+        as_user "$(command -v library-loop)" -s -m ipc instructions:u,instructions 10000000 1 >sheet
         assert_each sheet instructions:u 10000000 10000600
         assert_equal "$(cell sheet instructions)" NA
         assert_near "$(cell sheet ipc:u)" 1 0.01
 }
 
 test_at_paranoid_3_only_the_schedulers_counts_remain() {
-        as_user stranger library-loop task-clock,cs,instructions:u 1000 1 >sheet
+        as_user "$(command -v library-loop)" task-clock,cs,instructions:u 1000 1 >sheet
         assert_equal "$(cell sheet task-clock) $(cell sheet instructions:u)" 'NA NA'
         assert_between "$(cell sheet cs)" 0 5
 }
