@@ -83,13 +83,13 @@ static void drop_costly_watches(struct config *config)
 
 static int apply_config(struct daemon *daemon, struct config *config, struct error *error)
 {
+        /* Not logged: the config's own notes have said the same, with file and line. */
         _cleanup_(strings_done) struct strings notes = { 0 };
 
         if (monitor_engine(daemon->monitor)->ops->polled && config->engine != ENGINE_FD)
                 drop_costly_watches(config);
 
         int r = monitor_configure(daemon->monitor, config, &notes, error);
-        log_notes(&notes);
         refresher_update(&daemon->server->refresher);
         return r;
 }

@@ -98,6 +98,7 @@ refused() {
         ln -s out/file link
 
         refused 1 nothing perfctl show nothing -o link
+        # shellcheck disable=SC2016
         refused 1 'cannot write' bash -c 'trap "" XFSZ; (ulimit -f 0; exec perfctl show web -o link) 2>&1 | cat >&2
                 exit "${PIPESTATUS[0]}"'
         assert_equal "$(<out/file)" precious
