@@ -43,7 +43,7 @@ setup() {
         mkdir -p etc/conf.d "$STATE"
         : >"$CONFIG"
         DAEMON_PID='' STARTED=() UNDO=()
-        APP=app${WORK##*.}x STOLEN_BEFORE=$(stolen)
+        APP=a${WORK##*.}x STOLEN_BEFORE=$(stolen)
 
         export PATH=$BUILD:$BUILD/tests/support:$PATH:/usr/sbin THREADPERF_SOCKET=$WORK/socket
         # gcc's UBSan ignores log_path, so it aborts, and ASan writes the report of that.
