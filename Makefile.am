@@ -21,7 +21,7 @@ unit_tests =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE
+EXTRA_DIST = LICENSE docs
 
 include lib/base/local.am
 include lib/sheet/local.am
@@ -33,6 +33,7 @@ include daemon/local.am
 include client/local.am
 include conf/local.am
 include systemd/local.am
+include debian/local.am
 include man/local.am
 include scripts/local.am
 include tests/local.am
