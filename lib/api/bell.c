@@ -40,6 +40,11 @@ bool bell_arm(const struct bell *bell)
         return ioctl(bell->fd, PERF_EVENT_IOC_REFRESH, 1) == 0;
 }
 
+bool bell_keep_armed(const struct bell *bell)
+{
+        return ioctl(bell->fd, PERF_EVENT_IOC_ENABLE, 0) == 0;
+}
+
 void bell_close(struct bell *bell)
 {
         page_unmap(TAKE_PTR(bell->page), bell->data_pages);

@@ -21,6 +21,9 @@ struct bell bell_open_switches(void);
 /* Rings at the first page fault after bell_arm(), and then falls silent, so that faults stay cheap. */
 struct bell bell_open_faults(bool user_only);
 bool bell_arm(const struct bell *bell);
+/* Call it after each context switch. The kernel silences a bell some time after it rang, at the latest at
+ * the next switch, and so may do it when the bell has been armed again. */
+bool bell_keep_armed(const struct bell *bell);
 void bell_close(struct bell *bell);
 
 /* The kernel writes on this thread's own CPU, so a compiler barrier orders these. */

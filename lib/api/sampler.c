@@ -13,8 +13,8 @@
 
 enum {
         ANCHOR_ATTEMPTS = 3,
-        /* Arming and ringing the fault bell cost as much as a dozen reads. */
-        QUIET_READS_TO_ARM = 64,
+        /* Arming and ringing the fault bell cost some tens of reads in a virtual machine. */
+        QUIET_READS_TO_ARM = 2048,
 };
 
 struct sampler {
@@ -139,38 +139,39 @@ static uint64_t sum_faults(const struct sampler *sampler)
         return sum;
 }
 
+static bool fault_bell_silent(const struct sampler *sampler)
+{
+        return sampler->armed && bell_faults(&sampler->fault_bell) == sampler->armed_faults;
+}
+
+/* Each bell is noted before the step that relies on it, so that nothing in between is overlooked. */
 static int read_faults(struct sampler *sampler, struct error *error)
 {
         uint64_t before = sum_faults(sampler);
+        bool armed = false;
 
-        sampler->armed = false;
-        bool arm = sampler->quiet_reads >= QUIET_READS_TO_ARM && sampler->fault_bell.page &&
-                   bell_arm(&sampler->fault_bell);
-        if (arm) {
+        sampler->armed_switches = switches(sampler);
+        if (fault_bell_silent(sampler)) {
+                armed = bell_keep_armed(&sampler->fault_bell);
+        } else if (sampler->quiet_reads >= QUIET_READS_TO_ARM && sampler->fault_bell.page) {
+                sampler->armed_faults = bell_faults(&sampler->fault_bell);
                 sampler->quiet_reads = 0;
-                sampler->armed_switches = switches(sampler);
+                armed = bell_arm(&sampler->fault_bell);
         }
-        int r = read_lane(sampler, LANE_FAULTS, sampler->latest, error);
-        if (r < 0)
-                return r;
 
-        sampler->armed = arm;
+        int r = read_lane(sampler, LANE_FAULTS, sampler->latest, error);
+        sampler->armed = armed && r >= 0;
         sampler->quiet_reads = sum_faults(sampler) == before ? sampler->quiet_reads + 1 : 0;
-        return 0;
+        return r;
 }
 
-/* A switch disarms too: a kernel that silences the bell late does so by then. */
 static inline int sample_faults(struct sampler *sampler, struct sample *sample, struct error *error)
 {
         const struct layout *layout = sampler->layout;
 
         if (!sampler->groups[LANE_FAULTS])
                 return 0;
-        if (!sampler->armed || bell_faults(&sampler->fault_bell) != sampler->armed_faults ||
-            switches(sampler) != sampler->armed_switches) {
-                /* Taken before arming, so that a fault right after it is not overlooked. */
-                if (sampler->fault_bell.page)
-                        sampler->armed_faults = bell_faults(&sampler->fault_bell);
+        if (!fault_bell_silent(sampler) || switches(sampler) != sampler->armed_switches) {
                 int r = read_faults(sampler, error);
                 if (r < 0)
                         return r;

@@ -1,5 +1,6 @@
-/* Usage: library-cost window|faulting|region EVENTS, or library-cost each|group|faulting-group 3|4
- * Prints the nanoseconds that one start and end take. The peers count the first 3 or 4 events below. */
+/* Usage: library-cost window|region EVENTS [N], or library-cost each|group 3|4 [N]
+ * Prints the nanoseconds that one start and end take. The peers count the first 3 or 4 events below.
+ * With N, a page fault comes after every N, and its time is included. */
 #include <sys/ioctl.h>
 
 #include "tests/library/common.h"
@@ -53,29 +54,32 @@ static void open_peer(size_t count, bool grouped)
                                    grouped && n_fds > 0 ? fds[0] : -1);
 }
 
-/* With `faulting`, an untimed page fault comes after every 16 calls. */
-static double measure(void (*call)(void), bool faulting)
+static double measure(void (*call)(void), uint64_t fault_every)
 {
-        const int batch = faulting ? 16 : 1000;
-        uint64_t spent = 0, calls = 0;
+        const uint64_t batch = fault_every > 0 ? fault_every : 1000;
+        const size_t page = (size_t) sysconf(_SC_PAGESIZE), size = 8192 * page;
+        volatile char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (memory == MAP_FAILED)
+                err(EXIT_FAILURE, "cannot map memory");
+        madvise((void *) memory, size, MADV_NOHUGEPAGE);
 
-        for (; spent < 100 * NSEC_PER_MSEC; calls += (uint64_t) batch) {
-                if (faulting)
-                        touch_pages(1);
-                uint64_t start = clock_ns(CLOCK_MONOTONIC);
-                for (int i = 0; i < batch; i++)
+        uint64_t start = clock_ns(CLOCK_MONOTONIC), spent = 0, calls = 0;
+        for (size_t at = 0; at < size && spent < 100 * NSEC_PER_MSEC; at += page, calls += batch) {
+                if (fault_every > 0)
+                        (void) memory[at];
+                for (uint64_t i = 0; i < batch; i++)
                         call();
-                spent += clock_ns(CLOCK_MONOTONIC) - start;
+                spent = clock_ns(CLOCK_MONOTONIC) - start;
         }
         return (double) spent / (double) calls;
 }
 
 int main(int argc, char **argv)
 {
-        if (argc != 3)
-                errx(2, "usage: %s PATTERN EVENTS", argv[0]);
+        if (argc < 3)
+                errx(2, "usage: %s PATTERN EVENTS [N]", argv[0]);
 
-        void (*call)(void) = strstr(argv[1], "group")   ? group
+        void (*call)(void) = streq(argv[1], "group")    ? group
                              : streq(argv[1], "each")   ? each
                              : streq(argv[1], "region") ? region
                                                         : window;
@@ -84,7 +88,7 @@ int main(int argc, char **argv)
         else
                 must(threadperf_new(argv[2], &tp));
 
-        printf("%.1f\n", measure(call, startswith(argv[1], "faulting")));
+        printf("%.1f\n", measure(call, argc > 3 ? strtoull(argv[3], NULL, 10) : 0));
         threadperf_free(tp);
         return EXIT_SUCCESS;
 }

@@ -91,8 +91,8 @@ static void check_window(struct threadperf *tp, unsigned *seed, uint64_t sums[EV
 {
         uint64_t before[EVENTS] = {}, first[EVENTS] = {}, last[EVENTS] = {}, after[EVENTS] = {};
 
-        /* The fault bell is armed only after a run of quiet windows. */
-        for (int quiet = rand_r(seed) % 80; quiet > 0; quiet--)
+        /* The fault bell is armed only after a run of about a thousand quiet windows. */
+        for (int quiet = rand_r(seed) % 8 == 0 ? 1000 + rand_r(seed) % 200 : 0; quiet > 0; quiet--)
                 must(threadperf_start(tp) | threadperf_end(tp));
         if (rand_r(seed) % 4 == 0)
                 act(seed);
