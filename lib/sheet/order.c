@@ -27,7 +27,7 @@ static size_t first_event(const struct sheet *sheet)
         return NO_COLUMN;
 }
 
-static int find_column(const struct sheet *sheet, const char *name, size_t *ret, struct error *error)
+int sheet_find_column(const struct sheet *sheet, const char *name, size_t *ret, struct error *error)
 {
         size_t count = sheet_column_count(sheet);
 
@@ -45,7 +45,7 @@ static int find_column(const struct sheet *sheet, const char *name, size_t *ret,
                 suggest_consider(&suggestion, column->name);
         }
 
-        error_set(error, -EINVAL, "cannot sort by '%s': the sheet has no such column", name);
+        error_set(error, -EINVAL, "the sheet has no such column");
         error_remedy(error, -EINVAL, "give a name from the sheet's head row, or an event id");
         return suggest_remedy(&suggestion, error, -EINVAL);
 }
@@ -88,9 +88,9 @@ static int compare_rows(const void *a_pointer, const void *b_pointer, void *user
 int order_rows(const struct sheet *sheet, const char *column, size_t **ret, struct error *error)
 {
         struct ordering ordering = { .sheet = sheet, .key = first_event(sheet) };
-        int r = column ? find_column(sheet, column, &ordering.key, error) : 0;
+        int r = column ? sheet_find_column(sheet, column, &ordering.key, error) : 0;
         if (r < 0)
-                return r;
+                return error_prefix(error, r, "cannot sort by '%s'", column);
 
         size_t count = sheet_row_count(sheet);
         size_t *order = calloc(MAX(count, 1), sizeof(*order));

@@ -112,6 +112,14 @@ const struct column *sheet_column(const struct sheet *sheet, size_t index)
         return &sheet->columns[index];
 }
 
+size_t sheet_column_of_kind(const struct sheet *sheet, enum column_kind kind)
+{
+        for (size_t i = 0; i < sheet->n_columns; i++)
+                if (sheet->columns[i].kind == kind)
+                        return i;
+        return SIZE_MAX;
+}
+
 const struct cell *sheet_row(const struct sheet *sheet, size_t index)
 {
         return sheet->cells + index * sheet->n_columns;

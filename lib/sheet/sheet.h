@@ -114,6 +114,10 @@ size_t sheet_column_count(const struct sheet *sheet);
 size_t sheet_row_count(const struct sheet *sheet);
 const struct column *sheet_column(const struct sheet *sheet, size_t index);
 const struct cell *sheet_row(const struct sheet *sheet, size_t index);
+/* By name or event id. */
+int sheet_find_column(const struct sheet *sheet, const char *name, size_t *ret, struct error *error);
+/* The first of that kind, or SIZE_MAX. */
+size_t sheet_column_of_kind(const struct sheet *sheet, enum column_kind kind);
 
 /* Sorts by a column's name or event id, or with NULL by the first event: numbers largest first, NA
  * last, labels ascending; ties go by the labels. Then keeps at most `limit` rows: SIZE_MAX for all. */
