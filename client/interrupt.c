@@ -2,7 +2,9 @@
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "wire/line.h"
 
 static const int ending_signals[] = { SIGINT, SIGTERM, SIGHUP };
@@ -20,10 +22,16 @@ static void send_stop(void)
 
 static void on_ending_signal(int number, siginfo_t *info, _unused_ void *context)
 {
+        int saved = errno;
+
+        /* Past the echoed ^C, so that the sheet's head lines up. */
+        if (number == SIGINT && info->si_code == SI_KERNEL && isatty(STDERR_FILENO))
+                file_write_all(STDERR_FILENO, "\n", 1);
         /* The terminal has told the command itself. A shell's background jobs ignore SIGINT. */
         if (command_pid > 0 && info->si_code != SI_KERNEL)
                 kill(command_pid, inherited[number].sa_handler == SIG_IGN ? SIGTERM : number);
         send_stop();
+        errno = saved;
 }
 
 static void on_child(_unused_ int number, siginfo_t *info, _unused_ void *context)
