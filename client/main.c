@@ -1,7 +1,10 @@
 /* perfctl: the daemon renders every sheet, and this copies the bytes. */
 
+#include <stdio.h>
+
 #include "base/cleanup.h"
 #include "base/file.h"
+#include "client/locate.h"
 #include "client/output.h"
 #include "client/report.h"
 #include "client/session.h"
@@ -47,6 +50,19 @@ static int copy_reply(struct session *session, struct request *request, struct e
         return r < 0 || session->failed ? r : output_commit(output, error);
 }
 
+/* Returns only on failure. */
+static int run_helper(const struct verb *verb, char **argv, struct error *error)
+{
+        char name[NAME_MAX], program[PATH_MAX];
+
+        snprintf(name, sizeof(name), "perfctl-%s", verb->name);
+        int r = locate_program(PKGLIBEXECDIR, name, program, error);
+        if (r < 0)
+                return r;
+        execv(program, argv);
+        return error_system(error, -errno, "cannot run %s", program);
+}
+
 /* If the caller closed one of them, the socket would take its number, and the output would go to the daemon.
  */
 static void occupy_standard_fds(void)
@@ -67,6 +83,8 @@ int main(int argc, char **argv)
                 return report_error(r, &error);
         if (request.values[OPTION_HELP] || request.values[OPTION_VERSION])
                 return print_about(&request);
+        if (request.verb->flags & VERB_HELPER)
+                return report_error(run_helper(request.verb, argv, &error), &error);
 
         struct session session = { 0 };
         r = copy_reply(&session, &request, &error);

@@ -77,6 +77,7 @@ enum verb_id {
 enum verb_flags {
         VERB_PRIVATE = 1 << 0, /* runs on a private daemon when none is in reach */
         VERB_LASTS = 1 << 1,   /* counts until it is stopped, or around a command after "--" */
+        VERB_HELPER = 1 << 2,  /* perfctl execs perfctl-VERB from libexec, with the same arguments */
 };
 
 struct verb {
