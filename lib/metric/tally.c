@@ -7,6 +7,11 @@
 /* No counter reaches this in one step; it keeps a nonsensical reading from wrapping a total. */
 #define ESTIMATE_MAX 0x1p96
 
+enum {
+        ROTATION = 1000000, /* ns; the shortest whole turn that the kernel gives an event by default */
+        GLIMPSE_RATIO = 32,
+};
+
 struct scaling {
         wide_t enabled, running; /* of the closed steps */
         double remainder;        /* lost to rounding, and carried so that rare events are not undercounted */
@@ -96,19 +101,27 @@ int tally_add(struct tally *tally, size_t source, const struct reading *reading)
         return add_to_step(tally, source, reading);
 }
 
+/* A mere glimpse is no sample: a counter that caught only a thread's wake-up in the kernel would put
+ * milliseconds of its user-space work at 0. */
+static bool gives_a_rate(wide_t running, wide_t missed)
+{
+        return running >= ROTATION || running * GLIMPSE_RATIO >= missed || (running > 0 && missed < ROTATION);
+}
+
 /* Scale each step by its own ratio: scaling the running total can make it fall.
- * A counter that has never run gives no rate to estimate from, so its step stays open. */
+ * While neither the step nor those before it give a rate to estimate from, it stays open. */
 static void close_step(wide_t *total, struct scaling *scaling)
 {
         const struct step step = scaling->step;
         wide_t missed = step.enabled - step.running;
 
         if (missed > 0) {
-                if (step.running == 0 && scaling->running == 0)
+                bool own_rate = gives_a_rate(step.running, missed);
+                if (!own_rate && !gives_a_rate(scaling->running, missed))
                         return;
 
-                double count = wide_to_double(step.running > 0 ? step.value : *total);
-                double time = wide_to_double(step.running > 0 ? step.running : scaling->enabled);
+                double count = wide_to_double(own_rate ? step.value : *total);
+                double time = wide_to_double(own_rate ? step.running : scaling->enabled);
                 double unseen = count * wide_to_double(missed) / time + scaling->remainder;
                 unseen = MIN(unseen, ESTIMATE_MAX);
                 wide_t rounded = unseen > 0 ? (wide_t) (unseen + 0.5) : 0;
@@ -182,6 +195,11 @@ static int merge_source(struct tally *into, const struct tally *from, size_t sou
 {
         const struct tally_sum sum = tally_sum(from, source);
         int r = tally_add_sum(into, source, &sum);
+        if (r >= 0 && sum.pending > 0) {
+                /* A step that stays open may hold a glimpse, which the sum leaves out. */
+                into->scalings[source].step.value += from->scalings[source].step.value;
+                into->scalings[source].step.running += from->scalings[source].step.running;
+        }
         if (r < 0 || !tally_histogram(from, source))
                 return r;
 

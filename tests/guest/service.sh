@@ -1,6 +1,8 @@
 # shellcheck shell=bash
 # The shipped units and config under systemd. The service goes on running from one test to the next.
 
+output='' # set by run
+
 before_test() {
         unset THREADPERF_SOCKET
 }
@@ -40,6 +42,11 @@ assert_service_counts() {
         assert_near "$(cell sheet instructions:u pool=exact)" 50000000 0.1%
         assert_between "$(cell sheet page-faults pool=exact)" 1000 1010
         assert_equal "$(cell sheet status pool=exact)" ok
+}
+
+assert_resolves_namespaced_pid() {
+        unshare --pid --fork --mount-proc perfctl threads --pid 1 -f csv >sheet
+        assert_equal "$(cell sheet process)" perfctl
 }
 
 test_the_first_query_starts_the_service() {
@@ -114,8 +121,7 @@ test_two_services_of_one_process_name_are_kept_apart() {
 
 test_a_pid_is_resolved_in_the_namespace_of_the_caller() {
         systemctl start threadperfd
-        unshare --pid --fork --mount-proc perfctl threads --pid 1 -f csv >sheet
-        assert_equal "$(cell sheet process)" perfctl
+        assert_resolves_namespaced_pid
 }
 
 test_reload_takes_a_good_file_and_refuses_a_bad_one() {
@@ -215,4 +221,5 @@ test_the_fd_engine_works_in_the_sandbox() {
         sheet polled pool
         assert_near "$(cell pool instructions:u pool=worker)" 50000000 0.1%
         assert_equal "$(cell pool status pool=worker)" polled
+        assert_resolves_namespaced_pid
 }

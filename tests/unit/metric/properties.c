@@ -46,9 +46,11 @@ static void totals_never_fall(_unused_ void **state)
                         tally_close_step(tally);
                         const struct tally_sum sum = tally_sum(tally, 0);
                         assert_memory_equal(&open, &sum, sizeof(sum));
-                        assert_true(sum.value >= before && sum.value >= raw);
-                        assert_true(sum.enabled + sum.pending == enabled && sum.running == running);
-                        assert_int_equal(sum.pending > 0, running == 0);
+                        assert_true(sum.value >= before && sum.enabled + sum.pending == enabled);
+                        if (sum.pending > 0) /* NA: a glimpse so far, and one in the open step, at most */
+                                assert_true(sum.running < 1000000 && running - sum.running < 1000000);
+                        else
+                                assert_true(running > 0 && sum.running == running && sum.value >= raw);
                         before = sum.value;
 
                         tally_clear(restored);

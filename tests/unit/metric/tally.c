@@ -185,6 +185,22 @@ static void a_counter_that_never_ran(_unused_ void **state)
 }
 
 /* Each lives 1 ms, and meets a running counter for all of it or not at all. */
+static void a_glimpse_is_not_extrapolated(_unused_ void **state)
+{
+        struct tally *tally = tally_of(PLAN(.events = "cycles"));
+
+        step(tally, 0, 0, 20000000, 20000);
+        assert_contains(failure(tally, &extent, "cycles", -ENODATA), "cycles");
+        step(tally, 0, 40000000, 79980000, 39980000);
+        assert_near(value_of(tally, &extent, "cycles"), 99980000, 0);
+        step(tally, 0, 0, 20020000, 20000);
+        assert_near(value_of(tally, &extent, "cycles"), 119980000, 0);
+
+        /* A whole turn is a sample, however long the step. */
+        step(tally, 0, 2000000, 100000000, 1000000);
+        assert_near(value_of(tally, &extent, "cycles"), 319980000, 0);
+}
+
 static void short_threads_are_not_undercounted(_unused_ void **state)
 {
         const struct plan *plan = PLAN(.events = "cycles");
@@ -283,6 +299,7 @@ int main(void)
                 cmocka_unit_test(ratios_come_after_summing),
                 cmocka_unit_test(each_step_has_its_own_ratio),
                 cmocka_unit_test(a_counter_that_never_ran),
+                cmocka_unit_test(a_glimpse_is_not_extrapolated),
                 cmocka_unit_test(short_threads_are_not_undercounted),
                 cmocka_unit_test(rare_events_are_not_rounded_away),
                 cmocka_unit_test(five_years_of_a_hundred_thousand_threads),
