@@ -8,6 +8,8 @@ enum {
 };
 
 #define KERNEL_PROCESS "[kernel]"
+/* Stands for a name, where more than one may have done the work. */
+#define UNATTRIBUTED "(unattributed)"
 
 struct identity {
         char name[NAME_SIZE];    /* both padded with NUL */

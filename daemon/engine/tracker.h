@@ -32,9 +32,11 @@ struct thread {
         struct process *process;
         struct span *span; /* its present one; NULL once it has exited */
         bool has_creators_name;
-        bool passing;      /* it left its creator's name within 10 ms of CPU time */
-        bool uncountable;  /* set before its exit: it turned out to be one that the engine may not count */
-        bool unattributed; /* stands for work of the process that the engine could not assign */
+        bool passing;     /* it left its creator's name within 10 ms of CPU time */
+        bool uncountable; /* set before its exit: it turned out to be one that the engine may not count */
+        /* Stands for work that the engine could not give a name: with a tid of 0 all the process's, for
+         * watches of whole processes; else that thread's, for watches of its id. */
+        bool unattributed;
         uint32_t references;
         void *engine_data;
         struct visitor *visitors; /* the listener's */

@@ -21,7 +21,7 @@ struct scope {
         struct selector *selector;
         struct targets processes, threads;
         struct lineage *lineage;
-        bool whole_processes;
+        bool by_thread_name, by_process_name;
         bool resolved;
 };
 
@@ -70,7 +70,8 @@ int scope_new(const struct selector_spec *spec, struct scope **ret, struct strin
         if (r < 0)
                 return r;
 
-        scope->whole_processes = spec->threads.count == 0 && spec->tids.count == 0;
+        scope->by_thread_name = spec->threads.count > 0;
+        scope->by_process_name = spec->processes.count > 0;
         *ret = TAKE_PTR(scope);
         return 0;
 }
@@ -160,11 +161,19 @@ static bool targets_include(const struct targets *targets, int32_t id, uint64_t 
         return targets->count == 0;
 }
 
+/* Unattributed work has no thread name, and may have no process name, for a pattern to match. */
+static bool takes_unattributed(const struct scope *scope, const struct span *span)
+{
+        if (scope->by_thread_name || (scope->by_process_name && streq(span->identity.process, UNATTRIBUTED)))
+                return false;
+        return (scope->threads.count > 0) == (span->thread->tid > 0);
+}
+
 bool scope_includes(const struct scope *scope, const struct span *span)
 {
         const struct thread *thread = span->thread;
 
-        return (scope->whole_processes || !thread->unattributed) &&
+        return (!thread->unattributed || takes_unattributed(scope, span)) &&
                targets_include(&scope->processes, thread->process->pid, thread->process->start_time) &&
                targets_include(&scope->threads, thread->tid, thread->start_time) &&
                (!scope->lineage || lineage_includes(scope->lineage, span)) &&

@@ -1,6 +1,11 @@
 #include "daemon/engine/fd/counters.h"
 
+#include "base/clock.h"
 #include "counter/group.h"
+
+/* A run on the PMU that is shorter than this, and than that part of its step. */
+#define SLIVER NSEC_PER_MSEC
+#define SLIVER_PART 8
 
 /* One group of a list. The first holds software events, which are never multiplexed, so the time that
  * they were enabled is the thread's task-clock, at no cost in descriptors. */
@@ -250,4 +255,25 @@ void counters_take(struct counters *counters, struct work *work)
         for (; counters; counters = counters->next)
                 for (size_t i = 0; i < counters->n_counts; i++)
                         counters->counts[i].taken = counters->counts[i].now;
+}
+
+void counters_withhold_slivers(struct counters *counters, bool last, struct work *work)
+{
+        for (; counters; counters = counters->next)
+                for (struct count *count = counters->counts; count < counters->counts + counters->n_counts;
+                     count++) {
+                        uint64_t enabled = count->now.enabled - count->taken.enabled;
+                        uint64_t running = count->now.running - count->taken.running;
+                        bool all_there_is = last && count->taken.running == 0;
+                        if (!is_live(count) || running >= MIN(SLIVER, enabled / SLIVER_PART) || all_there_is)
+                                continue;
+
+                        work->readings[count->event->slot].enabled += last ? enabled : enabled - running;
+                        if (last) {
+                                count->taken = count->now;
+                        } else {
+                                count->taken.enabled += enabled - running;
+                                count->now = count->taken; /* until the next refresh */
+                        }
+                }
 }

@@ -61,3 +61,7 @@ uint64_t counters_untaken_time(const struct counters *counters);
 void counters_peek(const struct counters *counters, struct work *work);
 /* The same, and moves on. */
 void counters_take(struct counters *counters, struct work *work);
+/* Call before a take. A multiplexed counter that has only just got on the PMU has seen mostly the kernel
+ * putting it there, and must not be scaled up to a whole step. This keeps such a sliver for the next take,
+ * or drops it if there is to be none; the time that it missed goes to `work` as not counted. */
+void counters_withhold_slivers(struct counters *counters, bool last, struct work *work);

@@ -104,7 +104,11 @@ static void open_family(struct fd_engine *fd, struct fd_process *process)
 
         meter_attach_all(fd, process);
         process_list_threads(fd, process);
-        if (open_founders(fd, process) < 0 || family->n_founders == 0) {
+        int r = open_founders(fd, process);
+        if (r < 0 || family->n_founders == 0) {
+                /* If all its threads have just exited, nothing is lost, and any that follow get a new start.
+                 */
+                family->cut_off = r >= 0;
                 close_founders(process);
                 return;
         }
@@ -170,7 +174,7 @@ void family_read(struct fd_engine *fd, struct family *family)
         struct work work = { 0 };
 
         if (!family->founders) {
-                fd->engine.lost++;
+                fd->engine.lost += !family->cut_off;
                 return;
         }
         for (size_t i = 0; i < family->n_founders; i++)

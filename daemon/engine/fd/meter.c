@@ -231,8 +231,10 @@ static uint32_t take_sched(struct fd_engine *fd, struct fd_thread *thread, bool 
         return known | KNOWN_FROM_JOURNAL;
 }
 
-void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, bool certain, bool in_proc)
+void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, const struct identity *other,
+                   enum fate fate)
 {
+        bool in_proc = fate == FATE_LIVES || fate == FATE_EXITED;
         struct fd_process *process = thread->process;
         const struct sched_stat *journaled = &thread->journaled;
 
@@ -242,13 +244,15 @@ void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, bool certain,
 
         struct work work = { 0 };
         struct sched_stat sched = { 0 };
+        counters_withhold_slivers(thread->counters, other || fate != FATE_LIVES, &work);
         counters_take(thread->counters, &work);
         fd_slots_complete(&fd->slots, thread->counters, &sched, take_sched(fd, thread, in_proc, &sched),
                           &work);
         if (thread->founder)
                 thread->founder->has_run = true;
 
-        if (!certain) {
+        if (other) {
+                stray_count_for_thread(fd, thread, other, &work);
                 process_unsettle(process);
                 if (process->command || process->family)
                         ledger_keep(process->command ? &process->command->ledger : &process->family->ledger,

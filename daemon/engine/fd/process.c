@@ -138,10 +138,7 @@ void process_free(struct fd_engine *fd, struct fd_process *process)
         family_free(process);
         while (process->threads)
                 thread_end(fd, process->threads);
-        if (process->stray) {
-                tracker_exit(fd->tracker, process->stray->thread, fd->time);
-                tracker_release(fd->tracker, process->stray);
-        }
+        stray_end(fd, process->stray);
         for (struct command *command = fd->commands; command; command = command->next)
                 if (command->root == process)
                         command->root = NULL;

@@ -7,9 +7,6 @@
 #include "daemon/engine/fd/ring.h"
 #include "daemon/engine/fd/slots.h"
 
-/* Stands for a name, where more than one may have done the work. */
-#define UNATTRIBUTED "(unattributed)"
-
 struct fd_engine {
         struct engine engine;
         struct tracker *tracker;
@@ -86,6 +83,7 @@ struct fd_thread {
         int32_t tid;
         struct fd_process *process;
         struct span *span;
+        struct span *stray;      /* for watches of its id; NULL until it has unattributed work */
         struct thread_stat stat; /* as last seen */
         uint64_t found_at;
         bool name_settled; /* it is not just passing through its creator's name */
@@ -107,6 +105,13 @@ struct sighting {
         struct thread_stat stat;
         struct identity identity; /* without the process; cgroup is NULL if the thread is exiting */
         char text[CGROUP_FILE_SIZE];
+};
+
+enum fate {
+        FATE_LIVES,
+        FATE_EXITED,   /* and /proc still shows its last name */
+        FATE_VANISHED, /* its id is free, or another thread's */
+        FATE_CUT_OFF,  /* it lives, but the kernel took its counters away */
 };
 
 /* thread.c: who a thread is */
@@ -131,8 +136,10 @@ void meter_tap_late(struct fd_engine *fd, struct fd_thread *thread);
 void meter_detach(struct fd_engine *fd, struct fd_thread *thread);
 /* Reads the counters if the thread may have run; if it did, it is due. */
 void meter_refresh(struct fd_thread *thread);
-/* Gives what was read to the thread's span if its identity is `certain`, else to the ledger. */
-void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, bool certain, bool in_proc);
+/* Gives what was read to the thread's span. If `other` is not NULL, the thread may have had that identity
+ * for some of the work, which then is unattributed. */
+void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, const struct identity *other,
+                   enum fate fate);
 void count_work(struct fd_engine *fd, struct span *span, const struct work *work);
 
 /* process.c */
@@ -154,6 +161,10 @@ void process_poll(struct fd_engine *fd, struct fd_process *process, bool audit);
 /* stray.c */
 /* Counts unassigned work that was done since the last stray_follow(). */
 void stray_count(struct fd_engine *fd, struct fd_process *process, const struct work *work);
+/* A watch of whole processes gets that work from a ledger, and one of this thread's id from here. */
+void stray_count_for_thread(struct fd_engine *fd, struct fd_thread *thread, const struct identity *other,
+                            const struct work *work);
+void stray_end(struct fd_engine *fd, struct span *stray);
 void stray_follow(struct fd_engine *fd, struct fd_process *process);
 /* A second span, with no process name. The caller releases it. */
 struct span *stray_new_nameless(struct fd_engine *fd, struct fd_process *process);

@@ -91,6 +91,7 @@ int thread_add(struct fd_engine *fd, struct fd_process *process, int32_t tid, st
 void thread_end(struct fd_engine *fd, struct fd_thread *thread)
 {
         meter_detach(fd, thread);
+        stray_end(fd, thread->stray);
         tracker_exit(fd->tracker, thread->span->thread, fd->time);
         tracker_release(fd->tracker, thread->span);
         HASH_DEL(thread->process->threads, thread);
@@ -137,13 +138,6 @@ void thread_read_tap(struct fd_thread *thread)
                         process_unsettle(thread->process);
                 }
 }
-
-enum fate {
-        FATE_LIVES,
-        FATE_EXITED,   /* and /proc still shows its last name */
-        FATE_VANISHED, /* its id is free, or another thread's */
-        FATE_CUT_OFF,  /* it lives, but the kernel took its counters away */
-};
 
 static bool has_execed(const struct fd_thread *thread, const struct thread_stat *stat)
 {
@@ -201,9 +195,9 @@ static void bury(struct fd_engine *fd, struct fd_thread *thread, const struct si
         struct identity identity = identify(thread, sighting, fate);
         bool changed = !identity_equal(&identity, &thread->span->identity);
         bool witnessed = fate == FATE_EXITED || (thread->tap.page && !thread->tap_overflowed);
+        bool certain = !changed && !thread->renamed && (witnessed || thread->name_settled);
 
-        meter_deliver(fd, thread, !changed && !thread->renamed && (witnessed || thread->name_settled),
-                      fate == FATE_EXITED);
+        meter_deliver(fd, thread, certain ? NULL : &identity, fate);
         /* It is not one of its creator's pool, but a row under its last name would show 0 for its work. */
         if (thread->span->thread->has_creators_name && !streq(identity.name, thread->span->identity.name)) {
                 identity = thread->span->identity;
@@ -237,7 +231,7 @@ void thread_look(struct fd_engine *fd, struct fd_thread *thread, const struct si
                 counters_refresh(thread->counters);
         thread->stat = sighting->stat;
         thread->stat.stack = sighting->stat.stack ?: stack;
-        meter_deliver(fd, thread, !changed && !thread->renamed, fate == FATE_LIVES);
+        meter_deliver(fd, thread, changed || thread->renamed ? &identity : NULL, fate);
 
         thread->name_settled |= changed || fd->time - thread->found_at > NAME_SETTLES_AFTER;
         thread->renamed = thread->execed = thread->tap_overflowed = false;

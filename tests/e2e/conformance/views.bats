@@ -50,6 +50,7 @@ watch,pid,tid,process,thread,threads,$events"
         perfctl end w
         assert_views_add_up w
         if is_polled; then
+                assert_lacks "$(cell total status)" lost
                 assert_contains "$(cell total status)" polled
                 return
         fi
@@ -87,6 +88,7 @@ watch,pid,tid,process,thread,threads,$events"
         open_gate go
         finish_app
         sheet w thread
+        assert_near "$(perfctl get w page-faults)" 2000 0.5%
         if is_polled; then
                 assert_near "$(perfctl get whole page-faults --pool '(unattributed)')" 2000 0.5%
                 return

@@ -36,6 +36,8 @@ static void offer(struct span *span)
                 return;
         if (rig.lineage ? !lineage_includes(rig.lineage, span) : span->thread->process->pid != getpid())
                 return;
+        if (span->thread->unattributed && span->thread->tid != 0)
+                return;
         if (rig.threads && (span->thread->unattributed || !matches(rig.threads, span->identity.name)))
                 return;
 
