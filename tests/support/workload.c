@@ -43,6 +43,7 @@
 
 #include "base/clock.h"
 #include "base/macro.h"
+#include "tests/support/work.h"
 
 enum {
         ACCOUNTS_MAX = 32,
@@ -271,32 +272,17 @@ static void do_pin(struct step *step)
 
 static void do_fault(struct step *step)
 {
-        size_t page = (size_t) getpagesize(), size = step->number * page;
-        char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-        require(memory != MAP_FAILED, step);
-        madvise(memory, size, MADV_NOHUGEPAGE);
-        for (size_t at = 0; at < size; at += page)
-                ((volatile char *) memory)[at] = 1;
-        munmap(memory, size);
+        touch_pages(step->number);
 }
 
 static void do_loop(struct step *step)
 {
-        uint64_t rounds = MAX(step->number / 2, 1);
-#if defined(__aarch64__)
-        __asm__ volatile("1: subs %0, %0, #1; b.ne 1b" : "+r"(rounds) : : "cc");
-#elif defined(__x86_64__)
-        __asm__ volatile("1: dec %0; jnz 1b" : "+r"(rounds) : : "cc");
-#else
-        errx(EXIT_FAILURE, "no loop of %" PRIu64 " rounds is written for this processor", rounds);
-#endif
+        retire(step->number);
 }
 
 static void do_spin(struct step *step)
 {
-        for (uint64_t end = clock_ns(CLOCK_THREAD_CPUTIME_ID) + step->number;
-             clock_ns(CLOCK_THREAD_CPUTIME_ID) < end;)
-                continue;
+        spin(step->number);
 }
 
 static void sleep_until(uint64_t end)
