@@ -150,7 +150,17 @@ int tally_check_source(const struct tally *tally, size_t source, struct error *e
         }
         if (tally_sum(tally, source).pending == 0)
                 return 0;
-        error_set(error, -ENODATA, "%s never ran: other events held the hardware counters", about->event);
+        if (about->builtin != BUILTIN_NONE) {
+                error_set(error, -ENODATA,
+                          "%s was not counted for threads that the fd engine met too late or had no "
+                          "descriptors for",
+                          about->event);
+                return error_remedy(error, -ENODATA,
+                                    "use the BPF engine; 'perfctl doctor' says what it needs");
+        }
+        error_set(error, -ENODATA,
+                  "%s never ran: other events held the hardware counters, or descriptors ran out",
+                  about->event);
         return error_remedy(error, -ENODATA, "count for longer, or fewer hardware events at once");
 }
 
