@@ -71,6 +71,8 @@ struct sample {
         const struct reading *readings; /* by slot */
         int32_t cpu;                    /* -1 unless the demand is per_cpu or runs */
 
+        bool frozen; /* a counter that did not run was out of order, not multiplexed */
+
         const struct latency_cell *latencies;
         size_t n_latencies;
         uint64_t longest[LATENCY_KINDS];

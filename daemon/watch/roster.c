@@ -198,6 +198,8 @@ static void count_member(const struct member *member, const struct sample *sampl
                 const struct reading *reading = &sample->readings[watch->slots[i]];
                 if (reading->value == 0 && reading->enabled == 0)
                         continue;
+                if (sample->frozen && reading->running < reading->enabled)
+                        watch->status |= STATUS_LOST;
 
                 for (size_t view = 0; view < VIEW_COUNT; view++) {
                         struct row *row = member->rows[view];

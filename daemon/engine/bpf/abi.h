@@ -59,7 +59,8 @@ enum {
         RECORD_CONTINUES = 1 << 3,
         RECORD_UNSEEN =
                 1 << 4, /* a cut slice whose start went unreported: its counters hold others' work too */
-        RECORD_NO_FAULTS_BEFORE = 1 << 5,
+        RECORD_FROZEN = 1 << 5, /* a cut slice on a CPU whose counters are yet to be reopened */
+        RECORD_NO_FAULTS_BEFORE = 1 << 6,
 };
 
 struct record {
@@ -72,9 +73,8 @@ struct record {
         __u64 clock;
         __u64 waited;
         __u32 slices, switches, voluntary, migrations;
-        __u32 faults_before,
-                faults; /* the task's own count at the start of an unseen slice, and the end of a cut one */
-        struct counted counters[]; /* then struct latencies, if asked for */
+        __u32 faults_before, faults; /* the task's own count at the two ends of a cut slice */
+        struct counted counters[];   /* then struct latencies, if asked for */
 };
 
 enum block_kind {

@@ -11,6 +11,11 @@ struct {
 
 #define MAX_ERRNO 4095
 
+static __always_inline bool is_frozen(const struct cpu *cpu)
+{
+        return LOAD(cpu->hotplugs) != cpu->reopened;
+}
+
 enum reading_purpose {
         READ_AND_ADVANCE,
         READ_ONLY,
@@ -36,7 +41,7 @@ static __always_inline void read_counter(struct cpu *cpu, __u64 index, __u32 epo
                 read = now.counter < (__u64) -MAX_ERRNO;
         } else
                 read = bpf_perf_event_read_value(&tp_counters, key, &now, sizeof(now)) == 0;
-        read = read && LOAD(cpu->hotplugs) == cpu->reopened;
+        read = read && !is_frozen(cpu);
 
         struct counted *counted = log_at(epoch, offset);
         /* A counter that went back has been opened anew. */

@@ -75,6 +75,7 @@ static void deliver(const struct piece *piece, const struct feeds *feeds, struct
                 .start = piece->start,
                 .duration = piece->clock,
                 .waited = piece->first ? record->waited : 0,
+                .frozen = record->flags & RECORD_FROZEN,
                 .merged = record->slices - 1,
                 .continues = !piece->last || (record->flags & RECORD_CONTINUES),
         };
@@ -107,14 +108,19 @@ static struct counted counted_after(const struct piece *rest, size_t index, uint
         return (struct counted){ share_of(whole->value, clock, rest->clock), missed };
 }
 
-/* Of an unseen slice, only the faults can be told from those of the thread before it. */
-static void keep_own_work(const struct record *record, const struct feeds *feeds, struct counted *counters,
-                          size_t count)
+/* Where the counters hold another thread's work too, or were frozen, the task's own count gives its faults.
+ */
+static void mend(const struct record *record, const struct feeds *feeds, struct counted *counters,
+                 size_t count)
 {
+        uint32_t faults = record->faults - record->faults_before;
+
         for (size_t i = 0; i < count; i++)
                 if (feeds->counts_faults[i] && !(record->flags & RECORD_NO_FAULTS_BEFORE))
-                        counters[i].value = MIN(counters[i].value, record->faults - record->faults_before);
-                else if (counters[i].value > 0)
+                        counters[i] = (struct counted){
+                                counters[i].missed > 0 ? faults : MIN(counters[i].value, faults), 0
+                        };
+                else if (counters[i].value > 0 && (record->flags & RECORD_UNSEEN))
                         counters[i] = (struct counted){ .missed = record->clock };
 }
 
@@ -130,8 +136,8 @@ static void deliver_cut(struct piece rest, const struct feeds *feeds, struct tra
         struct span *span = timeline->segments[index].span;
 
         memcpy(remaining, record->counters, n_counters * sizeof(*remaining));
-        if (record->flags & RECORD_UNSEEN)
-                keep_own_work(record, feeds, remaining, n_counters);
+        if (record->flags & (RECORD_UNSEEN | RECORD_FROZEN))
+                mend(record, feeds, remaining, n_counters);
         rest.counters = remaining;
         for (const struct segment *segment = &timeline->segments[index];
              segment->began > rest.start && (segment->execing || segment > &timeline->segments[first]);

@@ -62,8 +62,9 @@ __noinline __u32 record_new(__u32 tid, __u64 changes, __u64 generation, __u32 cu
         record->stamp = (struct stamp){ changes, generation };
         record->entered = cpu->stamp;
         record->start = cpu->since;
-        if (cpu->unseen) {
-                record->flags |= RECORD_UNSEEN | (bucket->faults_tid == tid ? 0 : RECORD_NO_FAULTS_BEFORE);
+        if (cut) {
+                record->flags |= (cpu->unseen ? RECORD_UNSEEN : 0) | (is_frozen(cpu) ? RECORD_FROZEN : 0) |
+                                 (bucket->faults_tid == tid ? 0 : RECORD_NO_FAULTS_BEFORE);
                 record->faults_before = bucket->faults;
         }
         if (!single) {
@@ -77,7 +78,7 @@ __noinline __u32 record_new(__u32 tid, __u64 changes, __u64 generation, __u32 cu
 static __always_inline __u32 record_for(const struct cpu *cpu, const struct bucket *bucket, __u32 tid)
 {
         const struct stamp stamp = stamp_of(bucket);
-        bool cut = cpu->unseen || !same_stamp(&stamp, &cpu->stamp);
+        bool cut = cpu->unseen || is_frozen(cpu) || !same_stamp(&stamp, &cpu->stamp);
         /* A timeline must not crowd out everyone's counts: when the log runs short, its runs merge. */
         bool single = cut || (layout_of(cpu->epoch)->runs &&
                               LOAD(control.halves[cpu->epoch & 1].used) < half_size / 2);
