@@ -45,6 +45,12 @@ static void add_string(struct buffer *out, const char *valid)
                 out->failed = true;
 }
 
+void json_add_text(const char *text, struct buffer *out)
+{
+        _cleanup_(writer_done) struct writer writer = { 0 };
+        add_string(out, make_valid(&writer, text));
+}
+
 /* Columns may be named after pools. A reader would keep only one of two with the same key. */
 static int make_keys(struct writer *writer, const struct sheet *sheet)
 {
