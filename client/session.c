@@ -41,10 +41,23 @@ int session_begin(struct session *session, struct request *request, struct error
                         return error_memory(error);
         }
 
+        session->output_is_seen = !request->values[OPTION_OUTPUT] && isatty(STDOUT_FILENO);
         int r = ask(session, request, error);
         if (r >= 0 && request->verb->flags & VERB_LASTS)
                 interrupt_arm(link_fd(session->link), session->command.pid);
         return r;
+}
+
+/* The line stays until something else needs the terminal. */
+static void show_progress(struct session *session, const struct frame *frame)
+{
+        if (frame && frame->kind == FRAME_PROGRESS) {
+                session->shows_progress = frame->length > 0 && isatty(STDERR_FILENO);
+                if (session->shows_progress)
+                        fprintf(stderr, "\rperfctl: %3.*s%%", (int) frame->length - 1, frame->payload);
+        } else if ((!frame || frame->kind != FRAME_OUT || session->output_is_seen) &&
+                   TAKE(session->shows_progress, false))
+                fprintf(stderr, "\r%*s\r", (int) strlen("perfctl: 100%"), "");
 }
 
 int session_read(struct session *session, struct frame *ret, struct error *error)
@@ -54,6 +67,7 @@ int session_read(struct session *session, struct frame *ret, struct error *error
                 if (r < 0)
                         return r;
 
+                show_progress(session, ret);
                 if (ret->kind == FRAME_OUT)
                         return 1;
                 if (ret->kind == FRAME_EXIT) {
@@ -74,6 +88,7 @@ int session_read(struct session *session, struct frame *ret, struct error *error
 
 int session_end(struct session *session, int code, const struct error *error)
 {
+        show_progress(session, NULL);
         int status = code < 0 ? report_error(code, error) : session->status;
 
         interrupt_disarm();

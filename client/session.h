@@ -10,8 +10,9 @@ struct session {
         struct link *link;
         struct command command;
         char command_pid[sizeof("-2147483648")];
-        bool failed; /* the daemon reported an error */
-        int status;  /* the daemon's exit status, once the reply has ended */
+        bool output_is_seen, shows_progress; /* on the terminal */
+        bool failed;                         /* the daemon reported an error */
+        int status;                          /* the daemon's exit status, once the reply has ended */
 };
 
 /* The request gains the command's pid, which it borrows from the session. */

@@ -110,7 +110,7 @@ static int apply_kind(const struct config_kind *kind, const struct sections *sec
 int config_load(const char *path, bool required, struct config *ret, struct error *error)
 {
         _cleanup_(sections_done) struct sections sections = { 0 };
-        _cleanup_(config_done) struct config config = { 0 };
+        _cleanup_(config_done) struct config config = { .history = HISTORY_DEFAULTS };
 
         int r = read_file(path, required, &sections, &config.notes, error);
         if (r >= 0)

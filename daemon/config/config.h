@@ -1,6 +1,7 @@
 /* The config file and the conf.d beside it, read and checked. */
 #pragma once
 
+#include "base/clock.h"
 #include "daemon/config/pool.h"
 #include "daemon/config/spec.h"
 #include "daemon/engine/engine.h"
@@ -9,9 +10,18 @@ enum {
         CONFIG_WATCHES_MAX = 128
 };
 
+struct history_config {
+        bool enabled;
+        uint64_t keep; /* nanoseconds */
+        uint64_t max_size;
+};
+
+#define HISTORY_DEFAULTS ((struct history_config){ true, NSEC_PER_SEC * 86400 * 30, 256 << 20 })
+
 struct config {
         enum engine_kind engine;
         uint64_t buffer_size; /* 0 unless set */
+        struct history_config history;
 
         struct watch_spec *watches; /* the enabled ones */
         size_t n_watches;

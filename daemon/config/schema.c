@@ -38,6 +38,32 @@ static int parse_buffer(const char *value, void *field, struct error *error)
         return error_remedy(error, -EINVAL, "choose a size from 1M to 1G");
 }
 
+static int parse_keep(const char *value, void *field, struct error *error)
+{
+        uint64_t *keep = field;
+        int r = parse_duration(value, keep, error);
+        if (r < 0)
+                return r;
+        /* Taken for seconds, "30" would erase a month. */
+        if (*keep >= 60 * NSEC_PER_SEC && value[strspn(value, "0123456789.")])
+                return 0;
+
+        error_set(error, -EINVAL, "cannot keep history for '%.64s'", value);
+        return error_remedy(error, -EINVAL,
+                            "give at least 1m, with its unit, such as 30d; or set enabled = no");
+}
+
+static int parse_max_size(const char *value, void *field, struct error *error)
+{
+        uint64_t *size = field;
+        int r = parse_size(value, size, error);
+        if (r < 0 || *size >= 1 << 20)
+                return r;
+
+        error_set(error, -EINVAL, "a history of %.64s bytes is too small", value);
+        return error_remedy(error, -EINVAL, "give at least 1M, such as 256M; or set enabled = no");
+}
+
 static int parse_switch(const char *value, void *field, struct error *error)
 {
         return parse_boolean(value, field, error);
@@ -56,7 +82,7 @@ static int parse_formula(const char *value, void *field, struct error *error)
         return definition->failed ? error_memory(error) : 0;
 }
 
-static int apply_daemon(const struct section *section, struct config *config, struct error *error)
+static int apply_settings(const struct section *section, struct config *config, struct error *error)
 {
         return section_fill(section, config, error);
 }
@@ -117,6 +143,13 @@ static const struct config_key daemon_keys[] = {
         { 0 },
 };
 
+static const struct config_key history_keys[] = {
+        { "enabled", VALUE_WORD, CONFIG_FIELD(history.enabled, parse_switch) },
+        { "keep", VALUE_WORD, CONFIG_FIELD(history.keep, parse_keep) },
+        { "max-size", VALUE_WORD, CONFIG_FIELD(history.max_size, parse_max_size) },
+        { 0 },
+};
+
 static const struct config_key metric_keys[] = {
         { "formula", VALUE_FORMULA, .required = true, .parse = parse_formula },
         { 0 },
@@ -140,7 +173,8 @@ static const struct config_key watch_keys[] = {
 };
 
 const struct config_kind config_kinds[] = {
-        { "daemon", .keys = daemon_keys, .apply = apply_daemon },
+        { "daemon", .keys = daemon_keys, .apply = apply_settings },
+        { "history", .keys = history_keys, .apply = apply_settings },
         { "metric", .named = true, .limit = 256, .keys = metric_keys, .apply = apply_metric },
         { "pool", .named = true, .limit = 256, .keys = pool_keys, .apply = apply_pool },
         { "watch", .named = true, .limit = CONFIG_WATCHES_MAX, .keys = watch_keys, .apply = apply_watch },

@@ -201,6 +201,11 @@ void tracker_free(struct tracker *tracker)
         free(tracker);
 }
 
+void tracker_skip_serials(struct tracker *tracker, uint64_t last)
+{
+        tracker->last_serial = last;
+}
+
 struct span *tracker_arrive(struct tracker *tracker, const struct arrival *arrival,
                             const struct identity *identity, uint64_t time)
 {

@@ -99,6 +99,9 @@ struct tracker *tracker_new(const struct tracker_listener *listener);
 /* The engine has ended and released every span by then. */
 void tracker_free(struct tracker *tracker);
 
+/* Before the first arrival: serials begin after this one, so that they differ from an earlier run's. */
+void tracker_skip_serials(struct tracker *tracker, uint64_t last);
+
 /* For engines. Each span returned comes with a reference, which the engine gives back with
  * tracker_release() after the span's last sample; samples may follow the span's end. NULL means out
  * of memory, and nothing changed. Identities are copied. */

@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/cleanup.h"
+#include "daemon/server/keeper.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
 #include "daemon/server/server.h"
@@ -31,6 +32,7 @@ struct daemon {
         struct listener listener;
         struct monitor *monitor;
         struct server *server;
+        struct keeper *keeper;
         /* What the engine was made with. */
         enum engine_kind engine;
         uint64_t buffer_size;
@@ -40,6 +42,7 @@ static void daemon_done(struct daemon *daemon)
 {
         listener_close(&daemon->listener);
         server_free(daemon->server);
+        keeper_free(daemon->keeper);
         if (daemon->monitor)
                 monitor_free(daemon->monitor);
         for (size_t i = 0; i < TRIGGER_COUNT; i++)
@@ -89,7 +92,13 @@ static int apply_config(struct daemon *daemon, struct config *config, struct err
         if (monitor_engine(daemon->monitor)->ops->polled && config->engine != ENGINE_FD)
                 drop_costly_watches(config);
 
+        if (!daemon->keeper &&
+            keeper_new(daemon->server, daemon->settings->state_directory, config, &daemon->keeper) < 0)
+                return error_memory(error);
+
         int r = monitor_configure(daemon->monitor, config, &notes, error);
+        if (r >= 0)
+                keeper_configure(daemon->keeper, &config->history);
         refresher_update(&daemon->server->refresher);
         return r;
 }

@@ -14,6 +14,8 @@ static const struct {
         [VERB_HEAD] = { handle_head },
         [VERB_RESULT] = { handle_result },
         [VERB_SHOW] = { handle_show },
+        [VERB_EXPORT] = { handle_export },
+        [VERB_DIFF] = { handle_diff },
         [VERB_THREADS] = { handle_threads },
         [VERB_EVENTS] = { handle_events, .without_monitor = true },
         [VERB_DOCTOR] = { handle_doctor, .without_monitor = true },

@@ -11,6 +11,7 @@ typedef int handler_t(struct call *call, const struct request *request, struct e
 
 handler_t handle_add, handle_start, handle_end, handle_remove, handle_list, handle_threads;
 handler_t handle_get, handle_head, handle_result, handle_show;
+handler_t handle_export, handle_diff;
 handler_t handle_stat;
 handler_t handle_events;
 handler_t handle_doctor;
@@ -20,3 +21,14 @@ int find_watch(struct call *call, const struct request *request, struct watch **
 /* Adds the watch that the request's options define. A transient one is the caller's to remove. */
 int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
               struct watch **ret, struct error *error);
+
+/* get, and head, result and show, with --since or --until. */
+handler_t get_from_history;
+int sheet_from_history(struct call *call, const struct request *request, enum sheet_part part,
+                       struct error *error);
+
+void row_filter_done(struct row_filter *filter);
+int row_filter_from_request(struct call *call, const struct request *request, struct row_filter *filter,
+                            struct error *error);
+/* Answers a get that ended with `code`: with the value, or for -ENODATA with NA. Returns the reply's code. */
+int send_value(struct call *call, int code, const struct cell *value, struct error *error);

@@ -29,7 +29,9 @@ void refresher_done(struct refresher *refresher)
 static void schedule(struct refresher *refresher)
 {
         refresher->interval = monitor_engine(refresher->monitor)->interval;
-        const struct timeval interval = timeval_from_ns(refresher->interval);
+        uint64_t now = clock_ns(CLOCK_MONOTONIC);
+        uint64_t left = refresher->deadline > 0 ? MAX(refresher->deadline, now) - now : UINT64_MAX;
+        const struct timeval interval = timeval_from_ns(MIN(refresher->interval, left));
 
         if (monitor_is_counting(refresher->monitor))
                 event_add(refresher->due, &interval);

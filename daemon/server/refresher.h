@@ -10,6 +10,7 @@ struct refresher {
         struct monitor *monitor;
         struct event *due;
         uint64_t interval;   /* that it was set for */
+        uint64_t deadline;   /* CLOCK_MONOTONIC: a refresh is due then at the latest. 0 for none. */
         uint64_t generation; /* how many refreshes have succeeded */
         void (*refreshed)(void *context);
         void *context;

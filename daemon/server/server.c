@@ -26,6 +26,8 @@ int server_new(struct event_base *base, struct monitor *monitor, struct server *
                 .base = base,
                 .monitor = monitor,
                 .refresher = { .monitor = monitor, .refreshed = on_refreshed, .context = server },
+                .why_no_history = { "a private daemon keeps none",
+                                    "use the service: systemctl start threadperfd" },
                 .spare_fd = -1,
                 .started = clock_ns(CLOCK_MONOTONIC),
         };

@@ -1,6 +1,7 @@
 /* Admits clients, and holds what their requests share. */
 #pragma once
 
+#include "daemon/history/history.h"
 #include "daemon/server/refresher.h"
 #include "wire/request.h"
 
@@ -15,6 +16,8 @@ struct server {
         bool is_private;
         struct error why_no_monitor;
         struct refresher refresher;
+        struct history *history; /* borrowed; may be NULL */
+        struct error why_no_history;
 
         struct event *accepting;
         int spare_fd;

@@ -199,6 +199,23 @@ static void report_engine(struct findings *findings, struct monitor *monitor)
         }
 }
 
+static void report_history(struct findings *findings, const struct server *server)
+{
+        if (!server->history) {
+                add(findings, "history", "no", NO_VALUE, &server->why_no_history);
+                return;
+        }
+
+        const struct history_state state = history_state(server->history);
+        if (state.problem)
+                add(findings, "history", "no", NO_VALUE, state.problem);
+        else
+                say(findings, "history", "ok", NO_VALUE, "steps and watches are being saved");
+        say(findings, "history-size", "info", state.size ?: NO_VALUE, "bytes, when it was last measured");
+        say(findings, "history-lost", state.steps_lost > 0 ? "no" : "ok", state.steps_lost,
+            "steps that could not be saved");
+}
+
 /* Reasons and remedies are sentences, too long for columns. */
 static void render_for_people(const struct sheet *table, struct buffer *text)
 {
@@ -249,6 +266,7 @@ int handle_doctor(struct call *call, const struct request *request, struct error
         check_machine(&findings);
         if (!server->is_private) {
                 report_engine(&findings, server->monitor);
+                report_history(&findings, server);
                 report_cost(&findings, server);
                 report_clients(&findings, server);
         }

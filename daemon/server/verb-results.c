@@ -1,17 +1,17 @@
 /* get, head, result and show */
 
 #include "daemon/server/handlers.h"
-#include "daemon/server/layout.h"
+#include "daemon/server/walk.h"
 
-static void row_filter_done(struct row_filter *filter)
+void row_filter_done(struct row_filter *filter)
 {
         strings_done(&filter->pools);
         strings_done(&filter->processes);
         strings_done(&filter->units);
 }
 
-static int read_filter(struct call *call, const struct request *request, struct row_filter *filter,
-                       struct error *error)
+int row_filter_from_request(struct call *call, const struct request *request, struct row_filter *filter,
+                            struct error *error)
 {
         if (request_collect(request, OPTION_ROW_POOL, &filter->pools) < 0 ||
             request_collect(request, OPTION_ROW_PROCESS, &filter->processes) < 0 ||
@@ -25,34 +25,43 @@ static int read_filter(struct call *call, const struct request *request, struct 
         return r;
 }
 
+int send_value(struct call *call, int code, const struct cell *value, struct error *error)
+{
+        if (code < 0 && code != -ENODATA)
+                return code;
+
+        struct buffer *text = call_text(call);
+        cell_render_bare(code < 0 ? &(struct cell){ .kind = CELL_NA } : value, text);
+        buffer_putc(text, '\n');
+        return call_send(call, error) < 0 ? -ENOMEM : code;
+}
+
 int handle_get(struct call *call, const struct request *request, struct error *error)
 {
+        if (request_has_period(request))
+                return get_from_history(call, request, error);
+
         struct watch *watch;
         int r = find_watch(call, request, &watch, error);
         if (r < 0)
                 return r;
 
         _cleanup_(row_filter_done) struct row_filter filter = { 0 };
-        r = read_filter(call, request, &filter, error);
+        r = row_filter_from_request(call, request, &filter, error);
         if (r < 0)
                 return r;
 
         struct cell value;
         r = watch_get(watch, request->operands.items[1], &filter, &value, error);
-        if (r == -ENODATA)
-                value = (struct cell){ .kind = CELL_NA };
-        else if (r < 0)
-                return r;
-
-        struct buffer *text = call_text(call);
-        cell_render_bare(&value, text);
-        buffer_putc(text, '\n');
-        return call_send(call, error) < 0 ? -ENOMEM : r;
+        return send_value(call, r, &value, error);
 }
 
 static int send_part(struct call *call, const struct request *request, enum sheet_part part,
                      struct error *error)
 {
+        if (request_has_period(request))
+                return sheet_from_history(call, request, part, error);
+
         struct layout layout;
         int r = layout_from_request(request, &layout, error);
         if (r < 0)

@@ -1,12 +1,14 @@
 /* add, start, end, remove, list and threads */
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "counter/machine.h"
 #include "daemon/server/access.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
 #include "daemon/server/log.h"
+#include "daemon/server/saving.h"
 
 /* Where the values of each option go in a definition. */
 static const struct {
@@ -101,8 +103,9 @@ int handle_add(struct call *call, const struct request *request, struct error *e
                 return r;
 
         log_change(call, request);
-        buffer_printf(call_text(call), "%" PRIu64 "\n", watch_info(watch)->id);
-        return call_send(call, error);
+        char id[sizeof("18446744073709551615\n")];
+        (void) snprintf(id, sizeof(id), "%" PRIu64 "\n", watch_info(watch)->id);
+        return reply_when_saved(call, id, error);
 }
 
 static int remove_added(struct monitor *monitor, struct watch *watch, struct error *error)
@@ -147,7 +150,7 @@ int handle_end(struct call *call, const struct request *request, struct error *e
 
 int handle_remove(struct call *call, const struct request *request, struct error *error)
 {
-        return change_watch(call, request, remove_added, error);
+        return change_watch(call, request, remove_added, error) ?: reply_when_saved(call, "", error);
 }
 
 static const struct column list_columns[] = {
@@ -161,9 +164,10 @@ static const struct column list_columns[] = {
         TABLE_COLUMN("definition", COLUMN_TEXT),
 };
 
-static int add_list_row(struct sheet *table, const struct watch *watch)
+/* A past watch has only its info. */
+static int add_list_row(struct sheet *table, const struct watch_info *info, const struct watch *watch)
 {
-        const struct watch_info *info = watch_info(watch);
+        const struct cell blank = { .kind = CELL_BLANK };
         bool configured = info->origin == WATCH_FROM_CONFIG;
 
         _cleanup_(buffer_done) struct buffer definition = { 0 };
@@ -175,11 +179,11 @@ static int add_list_row(struct sheet *table, const struct watch *watch)
 
         *row++ = cell_count(info->id);
         *row++ = cell_text(info->spec.name);
-        *row++ = cell_text(info->running ? "running" : "ended");
+        *row++ = cell_text(!watch ? "past" : info->running ? "running" : "ended");
         *row++ = cell_text(configured ? "config" : "added");
-        *row++ = configured ? (struct cell){ .kind = CELL_BLANK } : cell_count(info->creator);
-        *row++ = cell_count(watch_threads(watch));
-        *row++ = cell_count(watch_time(watch));
+        *row++ = configured ? blank : cell_count(info->creator);
+        *row++ = watch ? cell_count(watch_threads(watch)) : blank;
+        *row++ = watch ? cell_count(watch_time(watch)) : blank;
         *row = cell_text(kept);
         return 0;
 }
@@ -199,7 +203,12 @@ int handle_list(struct call *call, const struct request *request, struct error *
         if (!table)
                 return error_memory(error);
         for (const struct watch *watch = NULL; (watch = monitor_next(monitor, watch));)
-                if (add_list_row(table, watch) < 0)
+                if (add_list_row(table, watch_info(watch), watch) < 0)
+                        return error_memory(error);
+
+        const struct history *history = request->values[OPTION_ALL] ? call->server->history : NULL;
+        for (const struct watch_info *past = NULL; history && (past = history_next_past(history, past));)
+                if (add_list_row(table, past, NULL) < 0)
                         return error_memory(error);
         return send_table(call, table, &layout, error);
 }

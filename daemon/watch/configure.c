@@ -57,8 +57,8 @@ int monitor_configure(struct monitor *monitor, struct config *config, struct str
                       struct error *error)
 {
         /* With no watch yet, the first ones should have the right pools from their first moment. */
-        bool first = !monitor->watches;
-        if (first)
+        bool taken = TAKE(monitor->has_first_pools, false), first = taken || !monitor->watches;
+        if (first && !taken)
                 roster_set_pools(&monitor->roster, TAKE_PTR(config->pools));
 
         int r = monitor_refresh(monitor, error) ?: launch_new_watches(monitor, config, notes, error);

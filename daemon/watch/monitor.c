@@ -74,6 +74,17 @@ bool monitor_is_counting(const struct monitor *monitor)
         return monitor->engine_started;
 }
 
+void monitor_listen(struct monitor *monitor, const struct monitor_listener *listener)
+{
+        monitor->listener = listener ? *listener : (struct monitor_listener){ 0 };
+}
+
+static void tell_changed(const struct monitor *monitor, struct watch *watch)
+{
+        if (monitor->listener.changed && watch->info.id > 0)
+                monitor->listener.changed(monitor->listener.context, watch);
+}
+
 static void add_demand(struct demand *sum, const struct demand *demand)
 {
         sum->per_cpu |= demand->per_cpu;
@@ -99,9 +110,12 @@ static int collect(struct monitor *monitor, struct demand *demand, struct error 
 
         bool lost = TAKE(monitor->lost_seen, engine->lost) != engine->lost;
         DL_FOREACH2(monitor->roster.running, watch, next_running) {
-                watch->status |= lost ? STATUS_LOST : 0;
+                if (lost)
+                        watch_mark_lost(watch);
                 watch_settle(watch, monitor->now);
         }
+        if (monitor->listener.collected)
+                monitor->listener.collected(monitor->listener.context, monitor->now);
         return r;
 }
 
@@ -111,6 +125,7 @@ static void close_window(struct monitor *monitor, struct watch *watch)
                 return;
         roster_dismiss(&monitor->roster, watch);
         slots_release(&monitor->slots, watch->plan, watch->slots);
+        tell_changed(monitor, watch);
 }
 
 static struct watch *first_with_scope_ended(const struct monitor *monitor)
@@ -181,6 +196,13 @@ static bool mentions_option(const struct watch_spec *spec)
         return spec->metrics.count > 0;
 }
 
+int monitor_equip(struct monitor *monitor, struct watch *watch)
+{
+        watch->roster = &monitor->roster;
+        return monitor->listener.collected && watch->info.origin != WATCH_TRANSIENT ? watch_keep_steps(watch)
+                                                                                    : 0;
+}
+
 int monitor_draft(struct monitor *monitor, const struct watch_request *request,
                   const struct strings *known_metrics, struct watch **ret, struct strings *notes,
                   struct error *error)
@@ -203,11 +225,13 @@ int monitor_draft(struct monitor *monitor, const struct watch_request *request,
         if (r < 0)
                 return r;
 
-        watch->roster = &monitor->roster;
         watch->info.origin = request->origin;
         watch->info.creator = request->caller_uid;
         watch->status = ops->polled ? STATUS_POLLED : 0;
-        r = scope_resolve(watch->scope, monitor->engine, monitor->roster.tracker, request->caller_pid,
+        if (request->same_targets_as)
+                scope_copy_targets(watch->scope, request->same_targets_as->scope);
+        r = (monitor_equip(monitor, watch) < 0 ? error_memory(error) : 0)
+                    ?: scope_resolve(watch->scope, monitor->engine, monitor->roster.tracker, request->caller_pid,
                           request->command_pid, error)
                     ?: slots_acquire(&monitor->slots, watch->plan, watch->slots, error);
         if (r < 0) {
@@ -251,15 +275,25 @@ static int open_windows(struct monitor *monitor, struct watch *const *watches, s
         return 0;
 }
 
+static int by_id(const struct watch *a, const struct watch *b)
+{
+        return a->info.id > b->info.id ? 1 : -1;
+}
+
+void monitor_insert(struct monitor *monitor, struct watch *watch)
+{
+        if (watch->info.origin != WATCH_TRANSIENT && watch->info.id == 0)
+                watch->info.id = ++monitor->last_id;
+        DL_INSERT_INORDER(monitor->watches, watch, by_id);
+        tell_changed(monitor, watch);
+}
+
 int monitor_launch(struct monitor *monitor, struct watch *const *drafts, size_t count, struct error *error)
 {
         int r = open_windows(monitor, drafts, count, error);
 
-        for (size_t i = 0; i < count && r >= 0; i++) {
-                if (drafts[i]->info.origin != WATCH_TRANSIENT)
-                        drafts[i]->info.id = ++monitor->last_id;
-                DL_APPEND(monitor->watches, drafts[i]);
-        }
+        for (size_t i = 0; i < count && r >= 0; i++)
+                monitor_insert(monitor, drafts[i]);
         return r;
 }
 
@@ -322,8 +356,10 @@ int monitor_start(struct monitor *monitor, struct watch *watch, struct error *er
                 r = slots_acquire(&monitor->slots, watch->plan, watch->slots, error);
         if (r >= 0)
                 r = open_windows(monitor, &watch, 1, error);
-        if (r >= 0)
+        if (r >= 0) {
+                tell_changed(monitor, watch);
                 return 0;
+        }
 
         if (!watch->info.running)
                 slots_release(&monitor->slots, watch->plan, watch->slots);
@@ -345,6 +381,8 @@ int monitor_end(struct monitor *monitor, struct watch *watch, struct error *erro
 void monitor_drop(struct monitor *monitor, struct watch *watch)
 {
         close_window(monitor, watch);
+        if (monitor->listener.dropped && watch->info.id > 0)
+                monitor->listener.dropped(monitor->listener.context, watch);
         DL_DELETE(monitor->watches, watch);
         watch_free(watch);
 }

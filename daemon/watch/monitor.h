@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/config/config.h"
-#include "daemon/watch/watch.h"
+#include "daemon/watch/saved.h"
 
 enum {
         WATCHES_MAX = 128 /* named ones; each client may have a transient one besides */
@@ -15,6 +15,18 @@ struct watch_request {
         int32_t caller_pid;     /* whose pid namespace the ids are in */
         int32_t command_pid;    /* select this process and its descendants from its next exec on; or 0 */
         bool hardware_defaults; /* see struct plan_spec */
+        const struct watch *same_targets_as; /* has the same spec, and has resolved its ids; or NULL */
+};
+
+/* Hears of the named watches. */
+struct monitor_listener {
+        /* The running ones are up to `now`, on CLOCK_MONOTONIC. */
+        void (*collected)(void *context, uint64_t now);
+        /* It has joined the set, or its window has opened or ended. */
+        void (*changed)(void *context, struct watch *watch);
+        /* It has ended, and is about to be freed. */
+        void (*dropped)(void *context, struct watch *watch);
+        void *context;
 };
 
 struct monitor;
@@ -37,6 +49,15 @@ int monitor_refresh(struct monitor *monitor, struct error *error);
  * changes. Takes the config's pools and metrics. */
 int monitor_configure(struct monitor *monitor, struct config *config, struct strings *notes,
                       struct error *error);
+
+/* Watches made from now on keep steps for the listener. NULL ends that. */
+void monitor_listen(struct monitor *monitor, const struct monitor_listener *listener);
+/* Before the first watch, and followed by monitor_configure(): ids go on from those of an earlier run. */
+void monitor_continue(struct monitor *monitor, struct config *config, uint64_t run, uint64_t last_id);
+/* Between the two: brings a watch back, unless the config has changed or dropped it. One that was running
+ * goes on, with a gap. */
+int monitor_restore(struct monitor *monitor, const struct config *config, const struct saved_watch *saved,
+                    const char *boot, struct strings *notes, struct error *error);
 
 /* Creates and starts a watch, which the monitor owns. */
 int monitor_add(struct monitor *monitor, const struct watch_request *request, struct watch **ret,

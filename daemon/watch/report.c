@@ -96,6 +96,11 @@ static int note_reasons(const struct tally *tally, struct strings *notes)
         return 0;
 }
 
+int watch_note_reasons(const struct watch *watch, struct strings *notes)
+{
+        return note_reasons(watch->views[VIEW_TOTAL].other->tally, notes);
+}
+
 /* Returns the row's status. */
 static int add_row(const struct watch *watch, const struct sheet_query *query, const struct row *row,
                    struct sheet *sheet)

@@ -11,6 +11,7 @@ struct member {
         struct watch *watch;
         struct span *span;
         struct row *rows[VIEW_COUNT];
+        struct series *series; /* its pool's, if the watch has a history */
         bool present;
         bool as_thread;
         uint8_t first_visits; /* a bit for each view in which it raised the row's `threads` */
@@ -44,13 +45,15 @@ static void place(struct placement *placement, const struct span *span, const st
         row_key_add(&keys[VIEW_POOL], identity->process);
         row_key_add(&keys[VIEW_POOL], pool);
 
-        keys[VIEW_PROCESS].ids = (struct row_ids){ thread->process->serial, thread->process->pid, 0 };
+        keys[VIEW_PROCESS].ids = (struct row_ids){ thread->process->serial, thread->process->pid, 0,
+                                                   thread->process->start_time };
         row_key_add(&keys[VIEW_PROCESS], identity->process);
 
         row_key_add(&keys[VIEW_CGROUP], identity->cgroup);
 
-        keys[VIEW_THREAD].ids = (struct row_ids){ thread->serial, thread->process->pid,
-                                                  thread->unattributed ? 0 : thread->tid };
+        keys[VIEW_THREAD].ids =
+                (struct row_ids){ thread->serial, thread->process->pid,
+                                  thread->unattributed ? 0 : thread->tid, thread->start_time };
         row_key_add(&keys[VIEW_THREAD], identity->process);
         row_key_add(&keys[VIEW_THREAD], thread->unattributed ? ROW_UNATTRIBUTED : identity->name);
 }
@@ -64,7 +67,7 @@ static struct member *member_new(struct watch *watch, struct span *span, struct 
 {
         struct member *member = calloc(1, sizeof(*member));
         if (!member) {
-                watch->status |= STATUS_LOST;
+                watch_mark_lost(watch);
                 return NULL;
         }
 
@@ -75,6 +78,9 @@ static struct member *member_new(struct watch *watch, struct span *span, struct 
         member->as_thread = !span->thread->unattributed && !is_passing(span);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 member->rows[view] = rows_acquire(&watch->views[view], &placement->keys[view]);
+        if (watch->step.total)
+                member->series = series_acquire(&watch->step, placement->keys[VIEW_POOL].labels,
+                                                placement->keys[VIEW_POOL].labels_size);
         LL_PREPEND2(span->members, member, next_in_span);
         DL_APPEND(watch->members, member);
         return member;
@@ -86,6 +92,8 @@ static void member_free(struct member *member)
 
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 rows_release(&watch->views[view], member->rows[view]);
+        if (member->series)
+                series_release(&watch->step, member->series);
         LL_DELETE2(member->span->members, member, next_in_span);
         DL_DELETE(watch->members, member);
         free(member);
@@ -93,10 +101,46 @@ static void member_free(struct member *member)
 
 static void leave(struct member *member, uint64_t time)
 {
+        struct watch *watch = member->watch;
+
         if (!TAKE(member->present, false))
                 return;
-        for (size_t view = 0; view < VIEW_COUNT; view++)
+        for (size_t view = 0; view < VIEW_COUNT; view++) {
                 row_leave(member->rows[view], member->as_thread, time);
+                rows_mark_changed(&watch->views[view], member->rows[view]);
+        }
+        if (member->series) {
+                series_leave(&watch->step, member->series, member->as_thread);
+                series_leave(&watch->step, watch->step.total, member->as_thread);
+        }
+}
+
+static void enter(struct member *member, uint64_t time)
+{
+        struct watch *watch = member->watch;
+
+        member->present = true;
+        for (size_t view = 0; view < VIEW_COUNT; view++)
+                row_enter(member->rows[view], member->as_thread, time);
+        if (member->series) {
+                series_enter(&watch->step, member->series, member->as_thread);
+                series_enter(&watch->step, watch->step.total, member->as_thread);
+        }
+}
+
+/* The threads that a window opens with are not new to the history. */
+static void count_arrival(const struct member *member, enum view view, int change)
+{
+        const struct watch *watch = member->watch;
+
+        if (!member->series || view > VIEW_POOL)
+                return;
+
+        struct series *series = view == VIEW_POOL ? member->series : watch->step.total;
+        if (watch->info.running)
+                series->arrivals += change;
+        else
+                series->opening = MAX(series->opening, series->census.alive);
 }
 
 /* A thread counts once in each row that it has been in, but not in those it only passed through at birth. */
@@ -105,6 +149,7 @@ static void count_thread(struct member *from, struct member *to, bool exits)
         struct watch *watch = (from ?: to)->watch;
         struct thread *thread = (from ?: to)->span->thread;
         bool passed = from && (is_passing(from->span) || thread->uncountable);
+        bool known_from_before = watch->resuming && to && to->rows[VIEW_THREAD]->threads > 0;
 
         for (enum view view = 0; view < VIEW_COUNT; view++) {
                 uint8_t bit = (uint8_t) (1 << view);
@@ -112,7 +157,10 @@ static void count_thread(struct member *from, struct member *to, bool exits)
                 struct row *entered = to && to->as_thread ? to->rows[view] : NULL;
 
                 if (left && passed) {
-                        left->threads -= (from->first_visits & bit) && left->threads > 0;
+                        if ((from->first_visits & bit) && left->threads > 0) {
+                                left->threads--;
+                                count_arrival(from, view, -1);
+                        }
                         left = NULL;
                 }
                 if (left && left == entered) {
@@ -122,10 +170,11 @@ static void count_thread(struct member *from, struct member *to, bool exits)
                 /* A thread's own row is its own proof of a visit. */
                 bool own_row = view == VIEW_THREAD;
                 if (left && !exits && !own_row && visits_add(thread, watch, view, left->serial) < 0)
-                        watch->status |= STATUS_LOST;
+                        watch_mark_lost(watch);
                 if (entered && (own_row ? entered->threads == 0 || entered == watch->views[view].other
                                         : !visits_include(thread, watch, view, entered->serial))) {
-                        entered->threads++;
+                        entered->threads += !known_from_before || entered->threads == 0;
+                        count_arrival(to, view, 1);
                         to->first_visits |= bit;
                 }
         }
@@ -141,16 +190,14 @@ static void move_member(struct watch *watch, struct member *from, struct span *s
                 return;
 
         time = watch->now = MAX(watch->now, time);
+        series_set_advance(&watch->step, time);
         if (from)
                 leave(from, time);
         /* With no selector a watch has just the threads that can be counted. With one, it asked for this. */
         if (from && from->span->thread->uncountable && !selector_spec_is_empty(&watch->info.spec.selector))
-                watch->status |= STATUS_LOST;
-        if (to && !span->thread->unattributed) {
-                to->present = true;
-                for (size_t view = 0; view < VIEW_COUNT; view++)
-                        row_enter(to->rows[view], to->as_thread, time);
-        }
+                watch_mark_lost(watch);
+        if (to && !span->thread->unattributed)
+                enter(to, time);
         count_thread(from, to, !span);
 }
 
@@ -183,6 +230,18 @@ static int add_spans(struct tally *tally, size_t source, enum latency_kind kind,
         return r;
 }
 
+/* Returns 1 if the tally now needs tally_close_step(). */
+static int add_sample(struct watch *watch, struct tally *tally, size_t source, const struct source *about,
+                      const struct sample *sample)
+{
+        int r = tally_add(tally, source, &sample->readings[watch->slots[source]]);
+
+        if (r < 0 || (about->latency && sample->latencies &&
+                      add_spans(tally, source, source_latency_kind(about), sample) < 0))
+                watch_mark_lost(watch);
+        return r;
+}
+
 static void count_member(const struct member *member, const struct sample *sample)
 {
         struct watch *watch = member->watch;
@@ -204,13 +263,13 @@ static void count_member(const struct member *member, const struct sample *sampl
                 for (size_t view = 0; view < VIEW_COUNT; view++) {
                         struct row *row = member->rows[view];
                         row->worked = true;
-                        int r = tally_add(row->tally, i, reading);
-                        if (r > 0)
+                        rows_mark_changed(&watch->views[view], row);
+                        if (add_sample(watch, row->tally, i, source, sample) > 0)
                                 rows_step_opened(&watch->views[view], row);
-                        if (r >= 0 && source->latency && sample->latencies)
-                                r = add_spans(row->tally, i, source_latency_kind(source), sample);
-                        if (r < 0)
-                                watch->status |= STATUS_LOST;
+                }
+                if (member->series) {
+                        series_touch(&watch->step, member->series);
+                        add_sample(watch, member->series->tally, i, source, sample);
                 }
         }
 }
@@ -265,14 +324,21 @@ void roster_enlist(struct roster *roster, struct watch *watch, uint64_t time)
         struct placement placement;
 
         tracker_publish(roster->tracker);
-        watch_restart(watch, time);
+        if (watch->resuming) {
+                /* This may wrap: only the difference is ever used. */
+                watch->began = time - watch_time(watch);
+                watch->now = time;
+        } else
+                watch_restart(watch, time);
+        watch->step.now = MAX(watch->step.now, time);
         watch->scope_ended = 0;
-        watch->info.running = true;
         DL_APPEND2(roster->running, watch, prev_running, next_running);
         for (struct thread *thread = NULL; (thread = tracker_next_thread(roster->tracker, thread));) {
                 placement.made = false;
                 move_member(watch, NULL, thread->span, &placement, time);
         }
+        watch->resuming = false;
+        watch->info.running = true;
 }
 
 void roster_dismiss(struct roster *roster, struct watch *watch)

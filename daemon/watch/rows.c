@@ -3,6 +3,8 @@
 #include <assert.h>
 #include <utlist.h>
 
+#include "base/array.h"
+
 _Static_assert(offsetof(struct row, labels) - offsetof(struct row, ids) == offsetof(struct row_key, labels),
                "a row's key is hashed in place");
 
@@ -53,6 +55,8 @@ void rows_done(struct rows *rows)
         }
         row_free(rows->exited);
         row_free(rows->other);
+        free(rows->changed);
+        buffer_done(&rows->forgotten);
         *rows = (struct rows){ 0 };
 }
 
@@ -100,11 +104,19 @@ struct row *rows_acquire(struct rows *rows, const struct row_key *key)
 {
         struct row *row = find_or_add(rows, key) ?: rows->other;
         row->references++;
+        rows_mark_changed(rows, row);
         return row;
 }
 
 static void forget(struct rows *rows, struct row *row)
 {
+        if (row->changed_at > 0) {
+                struct row *last = rows->changed[--rows->n_changed];
+                rows->changed[row->changed_at - 1] = last;
+                last->changed_at = row->changed_at;
+        }
+        if (row->saved && rows->tracks_changes)
+                row_pack_key(row, &rows->forgotten);
         assert(rows->by_key);
         HASH_DEL(rows->by_key, row);
         row_free(row);
@@ -197,7 +209,7 @@ int rows_settle(struct rows *rows)
         return r;
 }
 
-static void row_restart(struct row *row, uint64_t time)
+void row_restart(struct row *row, uint64_t time)
 {
         tally_clear(row->tally);
         row->threads = row->peak = row->alive;
@@ -208,6 +220,7 @@ static void row_restart(struct row *row, uint64_t time)
 
 void rows_restart(struct rows *rows, uint64_t time)
 {
+        rows_track_changes(rows, false);
         while (rows->dead)
                 drop_oldest_dead(rows);
         for (struct row *row = rows->by_key; row; row = row->hh.next)
@@ -232,4 +245,70 @@ const struct row *rows_next(const struct rows *rows, const struct row *row)
                 row = following(rows, row);
         while (row && !is_worth_showing(rows, row));
         return row;
+}
+
+void rows_track_changes(struct rows *rows, bool track)
+{
+        while (rows->n_changed > 0)
+                rows->changed[--rows->n_changed]->changed_at = 0;
+        buffer_done(&rows->forgotten);
+        rows->tracks_changes = track;
+}
+
+void rows_add_changed(struct rows *rows, struct row *row)
+{
+        /* That one is in every save. */
+        if (row == rows->other)
+                return;
+        if (array_reserve(&rows->changed, &rows->changed_capacity, rows->n_changed + 1,
+                          sizeof(struct row *)) < 0) {
+                rows_track_changes(rows, false);
+                return;
+        }
+        rows->changed[rows->n_changed++] = row;
+        row->changed_at = (uint32_t) rows->n_changed;
+}
+
+void row_pack_key(const struct row *row, struct buffer *out)
+{
+        pack_number(out, row->ids.serial);
+        pack_number(out, (uint32_t) row->ids.pid);
+        pack_number(out, (uint32_t) row->ids.tid);
+        pack_number(out, row->ids.start_time);
+        pack_bytes(out, row->labels, row->hh.keylen - sizeof(row->ids));
+}
+
+void row_unpack_key(struct unpacker *in, struct row_key *ret)
+{
+        ret->ids.serial = unpack_number(in, UINT64_MAX);
+        ret->ids.pid = (int32_t) unpack_number(in, INT32_MAX);
+        ret->ids.tid = (int32_t) unpack_number(in, INT32_MAX);
+        ret->ids.start_time = unpack_number(in, UINT64_MAX);
+
+        const struct unpacker labels = unpack_bytes(in);
+        ret->labels_size = unpacker_left(&labels);
+        if (ret->labels_size == 0 || ret->labels_size > sizeof(ret->labels))
+                unpacker_fail(in);
+        else
+                memcpy(ret->labels, labels.at, ret->labels_size);
+}
+
+int rows_renumber(struct rows *rows, struct row *row, uint64_t serial)
+{
+        char *bytes = (char *) row + offsetof(struct row, ids);
+        size_t size = row->hh.keylen;
+        struct row_key key;
+        struct row *twin;
+
+        memcpy(&key, bytes, size);
+        key.ids.serial = serial;
+        HASH_FIND(hh, rows->by_key, &key, size, twin);
+        if (twin)
+                return 0;
+
+        assert(rows->by_key);
+        HASH_DEL(rows->by_key, row);
+        row->ids.serial = serial;
+        HASH_ADD_KEYPTR(hh, rows->by_key, bytes, size, row);
+        return row->hh.tbl ? 0 : -ENOMEM;
 }

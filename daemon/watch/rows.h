@@ -3,6 +3,7 @@
 
 #include <uthash.h>
 
+#include "base/pack.h"
 #include "metric/tally.h"
 
 enum {
@@ -14,9 +15,13 @@ enum {
 #define ROW_OTHER "(other)"
 #define ROW_UNATTRIBUTED "(unattributed)"
 
+/* Of a thread from before the last boot: no living one has it. */
+#define NO_START_TIME UINT64_MAX
+
 struct row_ids {
         uint64_t serial; /* of the process or thread */
         int32_t pid, tid;
+        uint64_t start_time;
 };
 
 struct row_key {
@@ -35,7 +40,8 @@ struct row {
         uint32_t present;     /* spans in it now */
         uint32_t alive, peak; /* those of them that count as threads; the most at once */
         uint32_t references;  /* with none, it is dead */
-        bool worked, step_open;
+        uint32_t changed_at;  /* 1 + its place among the changed ones, or 0 */
+        bool worked, step_open, saved;
         struct row *next_open;
         struct row *prev, *next; /* among the dead, oldest first */
         struct row_ids ids;      /* with the labels, its key */
@@ -51,6 +57,12 @@ struct rows {
         struct row *exited, *other; /* outside by_key */
         struct row *open;           /* those that await tally_close_step() */
         uint64_t last_serial;
+
+        /* Since the last save, so that the next need not visit every row. */
+        bool tracks_changes;
+        struct row **changed;
+        size_t n_changed, changed_capacity;
+        struct buffer forgotten; /* the keys of saved rows that are gone */
 };
 
 int rows_init(struct rows *rows, const struct plan *plan, size_t live_limit);
@@ -72,6 +84,22 @@ void rows_step_opened(struct rows *rows, struct row *row);
 int rows_settle(struct rows *rows);
 /* From zero, with the threads that are there. */
 void rows_restart(struct rows *rows, uint64_t time);
+void row_restart(struct row *row, uint64_t time);
+
+/* Either way, the changes so far are forgotten. */
+void rows_track_changes(struct rows *rows, bool track);
+void rows_add_changed(struct rows *rows, struct row *row);
+
+static inline void rows_mark_changed(struct rows *rows, struct row *row)
+{
+        if (rows->tracks_changes && row->changed_at == 0)
+                rows_add_changed(rows, row);
+}
+
+void row_pack_key(const struct row *row, struct buffer *out);
+void row_unpack_key(struct unpacker *in, struct row_key *ret);
+/* Gives it another serial, unless that would make it another row's twin. Returns 0 or -ENOMEM. */
+int rows_renumber(struct rows *rows, struct row *row, uint64_t serial);
 
 /* The rows worth showing: NULL gives the first, and follows the last. */
 const struct row *rows_next(const struct rows *rows, const struct row *row);

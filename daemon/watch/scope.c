@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/parse.h"
+#include "daemon/watch/rows.h"
 
 enum {
         TARGETS_MAX = 1024
@@ -151,6 +152,43 @@ int scope_resolve(struct scope *scope, struct engine *engine, const struct track
         return r < 0 || command_pid == 0
                        ? r
                        : follow_command(scope, engine, tracker, caller_pid, command_pid, error);
+}
+
+static void targets_pack(const struct targets *targets, struct buffer *out)
+{
+        for (size_t i = 0; i < targets->count; i++) {
+                pack_number(out, (uint32_t) targets->items[i].id);
+                pack_number(out, targets->items[i].start_time);
+        }
+}
+
+void scope_pack_targets(const struct scope *scope, struct buffer *out)
+{
+        targets_pack(&scope->processes, out);
+        targets_pack(&scope->threads, out);
+}
+
+static void targets_unpack(struct targets *targets, bool same_boot, struct unpacker *in)
+{
+        for (size_t i = 0; i < targets->count; i++) {
+                targets->items[i].id = (int32_t) unpack_number(in, INT32_MAX);
+                uint64_t start_time = unpack_number(in, UINT64_MAX);
+                targets->items[i].start_time = same_boot ? start_time : NO_START_TIME;
+        }
+}
+
+void scope_unpack_targets(struct scope *scope, bool same_boot, struct unpacker *in)
+{
+        targets_unpack(&scope->processes, same_boot, in);
+        targets_unpack(&scope->threads, same_boot, in);
+        scope->resolved = true;
+}
+
+void scope_copy_targets(struct scope *scope, const struct scope *from)
+{
+        memcpy(scope->processes.items, from->processes.items, from->processes.count * sizeof(struct target));
+        memcpy(scope->threads.items, from->threads.items, from->threads.count * sizeof(struct target));
+        scope->resolved = from->resolved;
 }
 
 static bool targets_include(const struct targets *targets, int32_t id, uint64_t start_time)

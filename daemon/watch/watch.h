@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/config/spec.h"
-#include "metric/plan.h"
+#include "metric/tally.h"
 
 enum view {
         VIEW_TOTAL,
@@ -45,6 +45,9 @@ struct row_filter {
 
 struct watch;
 
+/* Only for one that no monitor owns. */
+void watch_free(struct watch *watch);
+
 int view_from_name(const char *name, enum view *ret, struct error *error);
 
 const struct watch_info *watch_info(const struct watch *watch);
@@ -60,3 +63,13 @@ int watch_sheet(struct watch *watch, const struct sheet_query *query, struct she
 /* One value over all rows that match. -ENODATA if it is NA or no row matches. */
 int watch_get(struct watch *watch, const char *event, const struct row_filter *filter, struct cell *ret,
               struct error *error);
+
+/* As watch_sheet() does, for the total. Returns 0 or -ENOMEM. */
+int watch_note_reasons(const struct watch *watch, struct strings *notes);
+
+/* These fill a watch that has never run, so that it answers for a range of history. They return 0 or -ENOMEM.
+ */
+int watch_load_total(struct watch *watch, const struct tally *tally, const struct extent *extent,
+                     uint32_t status);
+int watch_load_pool(struct watch *watch, const char *unit, const char *process, const char *pool,
+                    const struct tally *tally, const struct extent *extent);

@@ -13,6 +13,8 @@ void watch_free(struct watch *watch)
                 return;
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 rows_done(&watch->views[view]);
+        series_set_done(&watch->step);
+        buffer_done(&watch->machine);
         free(watch->slots);
         plan_free(watch->plan);
         scope_free(watch->scope);
@@ -79,8 +81,9 @@ int watch_new(const struct watch_spec *spec, struct plan_spec plan_spec, struct 
                 watch->demand.latency[source_latency_kind(source)] |= source->latency;
         }
 
+        plan_spec_pack_machine(&plan_spec, &watch->machine);
         watch->slots = malloc(n_sources + 1);
-        if (!watch->slots)
+        if (!watch->slots || watch->machine.failed)
                 return error_memory(error);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 if (rows_init(&watch->views[view], watch->plan, live_limits[view]) < 0)
@@ -88,6 +91,11 @@ int watch_new(const struct watch_spec *spec, struct plan_spec plan_spec, struct 
 
         *ret = TAKE_PTR(watch);
         return 0;
+}
+
+int watch_keep_steps(struct watch *watch)
+{
+        return series_set_init(&watch->step, watch->plan, live_limits[VIEW_POOL]);
 }
 
 void watch_restart(struct watch *watch, uint64_t time)
@@ -101,9 +109,43 @@ void watch_restart(struct watch *watch, uint64_t time)
 void watch_settle(struct watch *watch, uint64_t now)
 {
         watch->now = MAX(watch->now, watch->scope_ended ?: now);
+        series_set_advance(&watch->step, watch->now);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 if (rows_settle(&watch->views[view]) < 0)
-                        watch->status |= STATUS_LOST;
+                        watch_mark_lost(watch);
+}
+
+static int load_row(struct row *row, const struct tally *tally, const struct extent *extent)
+{
+        row->worked = true;
+        row->threads += extent->threads;
+        row->lifetime += extent->lifetime;
+        return tally_merge(row->tally, tally);
+}
+
+int watch_load_total(struct watch *watch, const struct tally *tally, const struct extent *extent,
+                     uint32_t status)
+{
+        watch->now = extent->time;
+        watch->status = status;
+        return load_row(watch->views[VIEW_TOTAL].other, tally, extent);
+}
+
+int watch_load_pool(struct watch *watch, const char *unit, const char *process, const char *pool,
+                    const struct tally *tally, const struct extent *extent)
+{
+        struct row_key key;
+
+        key.ids = (struct row_ids){ 0 };
+        key.labels_size = 0;
+        row_key_add(&key, unit);
+        row_key_add(&key, process);
+        row_key_add(&key, pool);
+
+        struct row *row = rows_acquire(&watch->views[VIEW_POOL], &key);
+        int r = load_row(row, tally, extent);
+        rows_release(&watch->views[VIEW_POOL], row);
+        return r;
 }
 
 const struct watch_info *watch_info(const struct watch *watch)

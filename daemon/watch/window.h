@@ -3,6 +3,7 @@
 
 #include "daemon/watch/rows.h"
 #include "daemon/watch/scope.h"
+#include "daemon/watch/series.h"
 #include "daemon/watch/watch.h"
 
 /* The labels of each view's rows, in order. */
@@ -19,6 +20,7 @@ enum {
 struct watch {
         struct watch_info info;
         struct strings definitions; /* the config's metrics that it uses */
+        struct buffer machine;      /* what its plan took from the machine, packed */
         struct scope *scope;
         struct plan *plan;
         uint8_t *slots; /* by source, while it runs */
@@ -28,6 +30,9 @@ struct watch {
         uint64_t began, now;
         uint64_t scope_ended; /* when its last --pid or --tid exited, else 0 */
         uint32_t status;
+        bool resuming; /* its rows are from an earlier run, and the next window goes on from them */
+
+        struct series_set step; /* all zeroes unless it has a history */
 
         struct roster *roster;
         struct member *members;
@@ -39,10 +44,19 @@ struct watch {
 /* `plan_spec` gives what the watch's spec does not. */
 int watch_new(const struct watch_spec *spec, struct plan_spec plan_spec, struct watch **ret,
               struct strings *notes, struct error *error);
-void watch_free(struct watch *watch);
+void plan_spec_pack_machine(const struct plan_spec *spec, struct buffer *out);
 /* Whether watch_new() would give the same watch again. */
 bool watch_is_defined_by(const struct watch *watch, const struct watch_spec *spec,
                          const struct strings *known_metrics);
+
+/* Before it runs: has it keep `step`. Returns 0 or -ENOMEM. */
+int watch_keep_steps(struct watch *watch);
+
+static inline void watch_mark_lost(struct watch *watch)
+{
+        watch->status |= STATUS_LOST;
+        watch->step.status |= STATUS_LOST;
+}
 
 /* From zero, with the members that it has. */
 void watch_restart(struct watch *watch, uint64_t time);

@@ -10,11 +10,12 @@ enum {
 };
 
 enum frame_kind {
-        FRAME_OUT,    /* part of the output */
-        FRAME_NOTE,   /* a line for the user */
-        FRAME_ERROR,  /* the same, and the output is not to be trusted */
-        FRAME_DENIED, /* an error: this user may not use this daemon */
-        FRAME_BEGUN,  /* a lasting reply has started to count */
+        FRAME_OUT,      /* part of the output */
+        FRAME_NOTE,     /* a line for the user */
+        FRAME_ERROR,    /* the same, and the output is not to be trusted */
+        FRAME_DENIED,   /* an error: this user may not use this daemon */
+        FRAME_BEGUN,    /* a lasting reply has started to count */
+        FRAME_PROGRESS, /* a line with the percentage that a long reply has reached */
         FRAME_EXIT,
         FRAME_UNKNOWN, /* of a later release: skip it */
 };

@@ -4,6 +4,7 @@
         (TAKES(THREAD) | TAKES(PROCESS) | TAKES(PID) | TAKES(TID) | TAKES(USER) | TAKES(UNIT) | TAKES(CGROUP))
 #define WATCH_OPTIONS (SELECTOR_OPTIONS | TAKES(EVENTS) | TAKES(METRIC))
 #define ROW_OPTIONS (TAKES(ROW_POOL) | TAKES(ROW_PROCESS) | TAKES(ROW_UNIT) | TAKES(ROW_TID))
+#define PERIOD_OPTIONS (TAKES(SINCE) | TAKES(UNTIL))
 #define STYLE_OPTIONS (TAKES(FORMAT) | TAKES(DECIMAL_COMMA) | TAKES(BOM) | TAKES(OUTPUT))
 #define TABLE_OPTIONS (STYLE_OPTIONS | TAKES(SORT) | TAKES(LIMIT))
 #define SHEET_OPTIONS (TABLE_OPTIONS | TAKES(BY))
@@ -36,6 +37,15 @@ const struct option_info option_table[OPTION_COUNT] = {
                 OPTION('c', "process", "NAME", OPTION_REPEATS, "only this process name's rows"),
         [OPTION_ROW_UNIT] = OPTION(0, "unit", "NAME", OPTION_REPEATS, "only this unit's rows"),
         [OPTION_ROW_TID] = OPTION(0, "tid", "N", 0, "only this thread's rows"),
+
+        [OPTION_SINCE] = OPTION(0, "since", "WHEN", 0, "from history: 5m (ago), or 2027-01-02T13:12 (UTC)"),
+        [OPTION_UNTIL] = OPTION(0, "until", "WHEN", 0, "from history, up to but not including this time"),
+        [OPTION_STEP] = OPTION(0, "step", "STEP", 0, "the length of each step, such as 1s or 5m"),
+        [OPTION_WIDE] = OPTION(0, "wide", "TAG", 0, "a column for each pool; or what -f svg draws"),
+        [OPTION_BEFORE] = OPTION(0, "before", "WHEN..WHEN", 0, "the first range, such as 10m..5m"),
+        [OPTION_AFTER] = OPTION(0, "after", "WHEN..WHEN", 0, "the second range, such as 5m..now"),
+        [OPTION_COLUMN] = OPTION('e', "event", "TAG", OPTION_REPEATS, "compare only this column"),
+        [OPTION_ALL] = OPTION(0, "all", NULL, 0, "also past watches that still have history"),
 
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
@@ -94,35 +104,49 @@ const struct verb verb_table[VERB_COUNT] = {
                 OPERANDS("", 0, 0),
                 .summary = "List the watches",
                 .example = "-f json",
-                .options = TABLE_OPTIONS,
+                .options = TABLE_OPTIONS | TAKES(ALL),
         },
         [VERB_GET] = {
                 .name = "get",
                 OPERANDS("WATCH EVENT", 2, 2),
                 .summary = "Print one bare number, by event id or tag",
                 .example = "web page-faults@rate --pool 'http-*'",
-                .options = ROW_OPTIONS,
+                .options = PERIOD_OPTIONS | ROW_OPTIONS,
         },
         [VERB_HEAD] = {
                 .name = "head",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print the head of a watch's sheet",
                 .example = "web -f csv",
-                .options = SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
         },
         [VERB_RESULT] = {
                 .name = "result",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print the rows of a watch's sheet",
                 .example = "web -f csv --by total",
-                .options = SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
         },
         [VERB_SHOW] = {
                 .name = "show",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print a watch's sheet",
                 .example = "all --by thread --limit 10",
-                .options = SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
+        },
+        [VERB_EXPORT] = {
+                .name = "export",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Print a watch's history, step by step, as CSV or -f svg",
+                .example = "all --since 1h --step 1m --wide task-clock -o cpu.csv",
+                .options = SHEET_OPTIONS | PERIOD_OPTIONS | TAKES(STEP) | TAKES(WIDE),
+        },
+        [VERB_DIFF] = {
+                .name = "diff",
+                OPERANDS("WATCH", 1, 1),
+                .summary = "Compare the rates in two ranges of history",
+                .example = "all --before 10m..5m --after 5m..now -e task-clock",
+                .options = SHEET_OPTIONS | TAKES(BEFORE) | TAKES(AFTER) | TAKES(COLUMN),
         },
         [VERB_THREADS] = {
                 .name = "threads",

@@ -1,0 +1,173 @@
+/* export: a row for each step and pool, or those rows as a chart. */
+
+#include "daemon/server/export.h"
+#include "daemon/server/handlers.h"
+#include "sheet/chart.h"
+
+struct export
+{
+        struct walk walk;
+        struct layout layout;
+        char *sort;
+        struct sheet *sheet; /* one step at a time */
+        struct sheet_stream document;
+        struct chart *chart; /* in place of the document */
+};
+
+static void export_done(struct walk *walk)
+{
+        struct export *export = (struct export *) walk;
+
+        chart_free(export->chart);
+        sheet_free(export->sheet);
+        free(export->sort);
+}
+
+static int add_row(struct export *export, const struct step *step, const struct step_row *row)
+{
+        const struct watch *watch = steps_watch(export->walk.steps);
+        struct cell *cell = sheet_add_row(export->sheet);
+        if (!cell)
+                return -ENOMEM;
+
+        *cell++ = cell_count((uint64_t) step->start * NSEC_PER_SEC);
+        *cell++ = cell_text(watch_info(watch)->spec.name);
+        if (export->layout.view == VIEW_POOL) {
+                *cell++ = cell_text(row->unit);
+                *cell++ = cell_text(row->process);
+                *cell++ = cell_text(row->pool);
+        }
+
+        size_t count = plan_column_count(watch_plan(watch));
+        uint32_t status = step->status;
+        if (row->tally) {
+                cell[0] = cell_count(row->extent.threads);
+                status |= tally_fill(row->tally, &row->extent, cell + 1);
+        } else
+                cell[count] = cell_count(0); /* the time observed */
+        cell[count + 1] = cell_count(status);
+        return 0;
+}
+
+static int fill_sheet(struct export *export, const struct step *step, struct error *error)
+{
+        int r = 0;
+
+        sheet_clear_rows(export->sheet);
+        /* A gap must show, even where no pool is known. */
+        if (export->layout.view == VIEW_TOTAL || (!step->observed && step->n_pools == 0))
+                r = add_row(export, step, &step->total);
+        for (size_t i = 0; r >= 0 && i < step->n_pools; i++)
+                r = add_row(export, step, &step->pools[i]);
+        if (r < 0)
+                return error_memory(error);
+        return export->chart ? 0 : sheet_sort(export->sheet, export->sort, export->layout.limit, error);
+}
+
+static int take(struct walk *walk, _unused_ struct call *call, const struct step *step, struct buffer *text,
+                struct error *error)
+{
+        struct export *export = (struct export *) walk;
+        int r;
+
+        if (!step) {
+                sheet_clear_rows(export->sheet);
+                r = export->chart ? chart_render_svg(export->chart, text)
+                                  : sheet_stream_add(&export->document, export->sheet, text)
+                                            ?: sheet_stream_end(&export->document, text);
+                return r < 0 ? error_memory(error) : STREAM_DONE;
+        }
+
+        r = fill_sheet(export, step, error);
+        if (r < 0)
+                return r;
+        r = export->chart ? chart_add(export->chart, export->sheet)
+                          : sheet_stream_add(&export->document, export->sheet, text);
+        return r < 0 ? error_memory(error) : STREAM_MORE;
+}
+
+static bool wants_chart(const struct request *request)
+{
+        return request->values[OPTION_FORMAT] && streq(request->values[OPTION_FORMAT], "svg");
+}
+
+static int read_layout(const struct request *request, struct layout *ret, struct error *error)
+{
+        struct request as_sheet = *request;
+        const char **format = &as_sheet.values[OPTION_FORMAT];
+        enum format ignored;
+
+        *format = wants_chart(request) ? "printf" : *format ?: "csv";
+        if (format_from_name(*format, &ignored, error) < 0)
+                return error_remedy(error, -EINVAL, "use csv, printf, json or svg");
+        if (wants_chart(request) && (request->values[OPTION_LIMIT] || request->values[OPTION_SORT])) {
+                error_set(error, -EINVAL, "a chart orders and limits its pools by itself");
+                return error_remedy(error, -EINVAL,
+                                    "leave out --sort and --limit; --wide TAG chooses what it draws");
+        }
+        return layout_from_request(&as_sheet, ret, error) ?: layout_check_for_history(ret, error);
+}
+
+static int read_query(const struct request *request, struct steps_query *ret, struct error *error)
+{
+        uint64_t step = 0;
+
+        int r = period_from_request(request, &ret->period, error)
+                        ?: request_duration(request, OPTION_STEP, 1, &step, error);
+        if (r < 0)
+                return r;
+        if (step % NSEC_PER_SEC != 0) {
+                error_set(error, -EINVAL,
+                          "history has whole seconds for the last hour and whole minutes before, "
+                          "so no step of %.32s",
+                          request->values[OPTION_STEP]);
+                return error_remedy(error, -EINVAL,
+                                    "use --step 1s or longer; 'perfctl stat -I' counts finer steps");
+        }
+        ret->step = step > 0 ? (int64_t) (step / NSEC_PER_SEC) : STEP_FINEST;
+        return 0;
+}
+
+static int export_long(struct call *call, const struct request *request, const struct layout *layout,
+                       const struct steps_query *query, struct error *error)
+{
+        struct export *export = walk_begin(call, sizeof(*export));
+        if (!export || (layout->sort && !(export->sort = strdup(layout->sort))))
+                return error_memory(error);
+
+        export->walk.take = take;
+        export->walk.done = export_done;
+        export->layout = *layout;
+        export->document.style = layout->style;
+        int r = walk_open(call, request->operands.items[0], query, &export->walk.steps, error);
+        if (r < 0)
+                return r;
+
+        const struct steps *steps = export->walk.steps;
+        const struct sheet_query head = { .view = layout->view, .head_only = true, .step = true };
+        r = watch_sheet(steps_watch(steps), &head, &export->sheet, &call->notes, error)
+                    ?: sheet_sort(export->sheet, export->sort, 0, error);
+        if (r >= 0 && wants_chart(request))
+                r = chart_new(export->sheet, request->values[OPTION_WIDE],
+                              (uint64_t) steps_query(steps)->step * NSEC_PER_SEC, &export->chart, error);
+        return r >= 0 && steps_note_unavailable(steps, call) < 0 ? error_memory(error) : r;
+}
+
+int handle_export(struct call *call, const struct request *request, struct error *error)
+{
+        struct steps_query query;
+        struct layout layout = { 0 };
+
+        int r = read_layout(request, &layout, error) ?: read_query(request, &query, error);
+        if (r < 0)
+                return r;
+
+        query.by_pool = layout.view == VIEW_POOL;
+        if (!request->values[OPTION_WIDE] || wants_chart(request))
+                return export_long(call, request, &layout, &query, error);
+        if (query.by_pool && !layout.sort)
+                return export_wide(call, request, &layout, &query, error);
+
+        error_set(error, -EINVAL, "--wide gives a column for each pool, largest first");
+        return error_remedy(error, -EINVAL, "leave out %s", layout.sort ? "--sort" : "--by total");
+}

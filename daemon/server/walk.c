@@ -1,0 +1,132 @@
+#include "daemon/server/walk.h"
+
+#include <stdio.h>
+
+#include "wire/frame.h"
+
+#define TURN_TIME (500 * NSEC_PER_USEC)
+#define PROGRESS_INTERVAL (250 * NSEC_PER_MSEC)
+
+enum {
+        TURN_SIZE = 24 * 1024
+};
+
+static void walk_free(struct stream *stream)
+{
+        struct walk *walk = (struct walk *) stream;
+
+        if (walk->done)
+                walk->done(walk);
+        steps_free(walk->steps);
+        free(walk);
+}
+
+static void tell_progress(struct walk *walk, struct call *call, uint64_t now)
+{
+        char percent[16];
+
+        if (now < walk->progress_at)
+                return;
+        walk->progress_at = now + PROGRESS_INTERVAL;
+        (void) snprintf(percent, sizeof(percent), "%u",
+                        (100 * walk->pass + steps_percent_done(walk->steps)) / MAX(walk->passes, 1));
+        frame_add_line(&call->output, FRAME_PROGRESS, percent);
+}
+
+static int walk_advance(struct stream *stream, struct call *call, struct error *error)
+{
+        struct walk *walk = (struct walk *) stream;
+        struct buffer *text = call_text(call);
+        uint64_t began = clock_ns(CLOCK_MONOTONIC);
+        int r;
+
+        if (stream->stopping)
+                return error_set(error, -ECANCELED, "stopped before the end of the range");
+        /* Waking for the disk must not add to what a slow client has yet to read. */
+        if (!call_has_room(call))
+                return STREAM_MORE;
+
+        tell_progress(walk, call, began);
+        do {
+                const struct step *step = NULL;
+                r = steps_next(walk->steps, &step, error);
+                if (r == STEPS_READY || r == STEPS_END)
+                        r = walk->take(walk, call, r == STEPS_READY ? step : NULL, text, error);
+                else if (r > 0)
+                        r = r == STEPS_WAIT ? STREAM_WAIT : STREAM_MORE;
+        } while (r == STREAM_MORE && text->length < TURN_SIZE &&
+                 clock_ns(CLOCK_MONOTONIC) < began + TURN_TIME);
+
+        struct error memory;
+        return call_send(call, r < 0 ? &memory : error) < 0 && r >= 0 ? -ENOMEM : r;
+}
+
+void *walk_begin(struct call *call, size_t size)
+{
+        struct walk *walk = calloc(1, size);
+        if (!walk)
+                return NULL;
+
+        walk->stream = (struct stream){ .advance = walk_advance, .free = walk_free };
+        walk->progress_at = clock_ns(CLOCK_MONOTONIC) + PROGRESS_INTERVAL;
+        call_begin_stream(call, &walk->stream);
+        return walk;
+}
+
+int walk_open(struct call *call, const char *watch, const struct steps_query *query, struct steps **ret,
+              struct error *error)
+{
+        if (!call->server->history) {
+                *error = call->server->why_no_history;
+                return error_prefix(error, -ENODATA, "there is no history");
+        }
+        return call_refresh(call, error)
+                       ?: steps_new(call->server->history, watch, query, ret, &call->notes, error);
+}
+
+int64_t wall_second(void)
+{
+        return (int64_t) (clock_ns(CLOCK_REALTIME) / NSEC_PER_SEC);
+}
+
+int period_from_request(const struct request *request, struct period *ret, struct error *error)
+{
+        return period_from_ends(request->values[OPTION_SINCE], request->values[OPTION_UNTIL], wall_second(),
+                                ret, error);
+}
+
+int layout_check_for_history(const struct layout *layout, struct error *error)
+{
+        if (layout->view != VIEW_TOTAL && layout->view != VIEW_POOL) {
+                error_set(error, -EINVAL, "history holds only each watch's total and its pools");
+                return error_remedy(error, -EINVAL, "use --by total or --by pool");
+        }
+        if (layout->style.format == FORMAT_PROMETHEUS) {
+                error_set(error, -EINVAL, "Prometheus takes running totals, not a range of history");
+                return error_remedy(error, -EINVAL, "use -f printf, csv or json");
+        }
+        return 0;
+}
+
+int step_check_observed(const struct steps *steps, const struct step *step, struct error *error)
+{
+        const char *name = watch_info(steps_watch(steps))->spec.name;
+
+        if (step->observed)
+                return 0;
+        error_set(error, -ENODATA, "watch '%s' has a gap from %s until %s UTC: nothing was recorded then",
+                  name, moment_format(step->start).text, moment_format(step->end).text);
+        return error_remedy(error, -ENODATA, "'perfctl export %s --by total' shows what exists", name);
+}
+
+int step_row_compare(const void *left, const void *right)
+{
+        const struct step_row *a = left, *b = right;
+
+        return strcmp(a->unit, b->unit) ?: strcmp(a->process, b->process) ?: strcmp(a->pool, b->pool);
+}
+
+int steps_note_unavailable(const struct steps *steps, struct call *call)
+{
+        return watch_note_reasons(steps_watch(steps), &call->notes);
+}
