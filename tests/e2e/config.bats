@@ -27,6 +27,7 @@ id_of() {
 
 # Leaves a thread job-0 asleep after 500 page faults, all counted by the watch `kept`; sets FAULTS.
 count_some_work() {
+        need_root
         start_daemon
         start_app threads=1 [ name=job-% say=ready wait=go fault=500 say=worked wait=leave ] join
         await ready

@@ -20,6 +20,7 @@
 # into it. A sanitizer report from any process, or an unclean exit of the daemon, fails the test.
 # A file that needs more defines before_test or after_test, not setup or teardown.
 # Other tests run at the same time: select your own threads only, and wait for conditions.
+# Ordinary users run the tests too, and cannot count page-faults without :u: say need_root.
 
 bats_require_minimum_version 1.5.0
 

@@ -85,6 +85,7 @@ is_counting() {
 }
 
 @test "it ends when its --pid does" {
+        need_root
         start_daemon
         start_app say=ready wait=go fault=100
         await ready

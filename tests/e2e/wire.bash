@@ -34,6 +34,7 @@ doctor_says() {
 
 # A watch, `witness`, that counts through whatever a test does to the daemon.
 begin_witness() {
+        need_root
         start_app name=witness say=ready wait=go begin fault=1000 book=witness say=done wait=leave report=own
         await_asleep ready
         perfctl add witness -c witness -p "$APP_PID" -e page-faults
