@@ -63,6 +63,11 @@ int link_fd(const struct link *link)
         return link->fd;
 }
 
+bool link_has_input(const struct link *link)
+{
+        return link->start < link->end;
+}
+
 static int no_answer(struct error *error)
 {
         error_set(error, -ETIMEDOUT, "the daemon has not answered for %d seconds", PATIENCE_SECONDS);

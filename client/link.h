@@ -16,6 +16,8 @@ int link_start_private(struct link **ret, struct error *error);
 void link_free(struct link *link);
 
 int link_fd(const struct link *link);
+/* Whether part of a reply has been received and not yet read: polling the socket would miss it. */
+bool link_has_input(const struct link *link);
 
 /* Sends a request and waits for its reply to begin. -EACCES if the daemon does not serve this user. */
 int link_ask(struct link *link, const struct request *request, struct error *error);

@@ -16,6 +16,8 @@ static const struct {
         [VERB_SHOW] = { handle_show },
         [VERB_EXPORT] = { handle_export },
         [VERB_DIFF] = { handle_diff },
+        [VERB_TOP] = { handle_top },
+        [VERB_METRICS] = { handle_metrics },
         [VERB_THREADS] = { handle_threads },
         [VERB_EVENTS] = { handle_events, .without_monitor = true },
         [VERB_DOCTOR] = { handle_doctor, .without_monitor = true },

@@ -13,6 +13,7 @@ handler_t handle_add, handle_start, handle_end, handle_remove, handle_list, hand
 handler_t handle_get, handle_head, handle_result, handle_show;
 handler_t handle_export, handle_diff;
 handler_t handle_stat;
+handler_t handle_top, handle_metrics;
 handler_t handle_events;
 handler_t handle_doctor;
 
@@ -21,6 +22,8 @@ int find_watch(struct call *call, const struct request *request, struct watch **
 /* Adds the watch that the request's options define. A transient one is the caller's to remove. */
 int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
               struct watch **ret, struct error *error);
+/* The definition that the request's options give. */
+int read_spec(const struct request *request, const char *name, struct watch_spec *spec, struct error *error);
 
 /* get, and head, result and show, with --since or --until. */
 handler_t get_from_history;

@@ -23,6 +23,13 @@ int layout_from_request(const struct request *request, struct layout *ret, struc
                 return error_remedy(error, -EINVAL, "add -f csv");
         }
 
+        if (layout.style.format == FORMAT_PROMETHEUS &&
+            (layout.view == VIEW_THREAD || layout.view == VIEW_PROCESS)) {
+                error_set(error, -EINVAL, "in Prometheus, --by %s would leave a new series for every id",
+                          values[OPTION_BY]);
+                return error_remedy(error, -EINVAL, "use --by pool, cgroup or total, or -f csv or json");
+        }
+
         *ret = layout;
         return 0;
 }

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "base/cleanup.h"
+#include "base/file.h"
 #include "daemon/server/access.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/log.h"
@@ -30,6 +31,7 @@ int server_new(struct event_base *base, struct monitor *monitor, struct server *
                                     "use the service: systemctl start threadperfd" },
                 .spare_fd = -1,
                 .started = clock_ns(CLOCK_MONOTONIC),
+                .started_utc = clock_ns(CLOCK_REALTIME),
         };
         if (monitor && refresher_init(&server->refresher, base) < 0)
                 return -ENOMEM;
@@ -139,4 +141,12 @@ int server_adopt(struct server *server, int fd, struct error *error)
         if (fcntl(fd, F_SETFL, O_NONBLOCK) < 0)
                 return error_system(error, -errno, "cannot serve descriptor %d", fd);
         return admit(server, fd, error);
+}
+
+uint64_t server_resident_bytes(void)
+{
+        char text[256];
+        if (file_read_small(AT_FDCWD, "/proc/self/statm", text, sizeof(text)) < 0)
+                return UINT64_MAX;
+        return strtoul(text + strcspn(text, " "), NULL, 10) * (uint64_t) getpagesize();
 }

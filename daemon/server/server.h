@@ -31,6 +31,7 @@ struct server {
         struct buffer scratch;
 
         uint64_t started; /* CLOCK_MONOTONIC */
+        uint64_t started_utc;
         uint64_t requests, clients_refused, clients_dropped;
 };
 
@@ -42,3 +43,6 @@ void server_free(struct server *server);
 int server_listen(struct server *server, int fd);
 /* Serves this one connection, which it takes over. The event loop ends with it. */
 int server_adopt(struct server *server, int fd, struct error *error);
+
+/* UINT64_MAX if /proc does not say. */
+uint64_t server_resident_bytes(void);

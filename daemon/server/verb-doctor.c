@@ -136,14 +136,6 @@ static uint64_t count_descriptors(void)
         return count - 1;
 }
 
-static uint64_t resident_bytes(void)
-{
-        char text[256];
-        if (file_read_small(AT_FDCWD, "/proc/self/statm", text, sizeof(text)) < 0)
-                return NO_VALUE;
-        return strtoul(text + strcspn(text, " "), NULL, 10) * (uint64_t) getpagesize();
-}
-
 static void report_cost(struct findings *findings, const struct server *server)
 {
         uint64_t uptime = clock_ns(CLOCK_MONOTONIC) - server->started,
@@ -153,7 +145,7 @@ static void report_cost(struct findings *findings, const struct server *server)
 
         say(findings, "uptime", "info", uptime / NSEC_PER_SEC, "seconds");
         say(findings, "cpu-time", "info", cpu / NSEC_PER_MSEC, "milliseconds, start-up included");
-        say(findings, "memory", "info", resident_bytes(), "bytes resident");
+        say(findings, "memory", "info", server_resident_bytes(), "bytes resident");
         say(findings, "descriptors", "info", count_descriptors(), "of at most %ju",
             (uintmax_t) limit.rlim_cur);
 }

@@ -2,11 +2,13 @@
  * answers as a live one does. */
 
 #include "daemon/server/handlers.h"
+#include "daemon/server/histogram.h"
 #include "daemon/server/walk.h"
 
 struct past {
         struct walk walk;
         char *column; /* get's event, or what to sort by */
+        char *histogram;
         struct row_filter filter;
         struct layout layout;
         enum sheet_part part;
@@ -18,6 +20,7 @@ static void past_done(struct walk *walk)
 
         row_filter_done(&past->filter);
         free(past->column);
+        free(past->histogram);
 }
 
 static int load_watch(const struct steps *steps, const struct step *step, struct error *error)
@@ -53,6 +56,9 @@ static int send_watch(const struct past *past, struct call *call, struct error *
         const struct sheet_query query = { .view = past->layout.view, .head_only = past->part == SHEET_HEAD };
         _cleanup_(sheet_freep) struct sheet *sheet = NULL;
 
+        if (past->histogram)
+                return send_histograms(call, steps_watch(past->walk.steps), past->histogram, &past->layout,
+                                       error);
         return watch_sheet(steps_watch(past->walk.steps), &query, &sheet, &call->notes, error)
                        ?: send_sheet(call, sheet, &past->layout, past->part, error);
 }
@@ -113,6 +119,9 @@ int sheet_from_history(struct call *call, const struct request *request, enum sh
         if (r < 0)
                 return r;
 
+        if (request->values[OPTION_HISTOGRAM] &&
+            !(past->histogram = strdup(request->values[OPTION_HISTOGRAM])))
+                return error_memory(error);
         past->layout.sort = past->column;
         past->part = part;
         past->walk.take = take_for_sheet;

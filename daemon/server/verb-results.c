@@ -1,6 +1,9 @@
 /* get, head, result and show */
 
 #include "daemon/server/handlers.h"
+#include "daemon/server/histogram.h"
+#include "daemon/server/layout.h"
+#include "daemon/server/verb-metrics.h"
 #include "daemon/server/walk.h"
 
 void row_filter_done(struct row_filter *filter)
@@ -71,6 +74,11 @@ static int send_part(struct call *call, const struct request *request, enum shee
         r = find_watch(call, request, &watch, error);
         if (r < 0)
                 return r;
+
+        if (request->values[OPTION_HISTOGRAM])
+                return send_histograms(call, watch, request->values[OPTION_HISTOGRAM], &layout, error);
+        if (layout.style.format == FORMAT_PROMETHEUS && part != SHEET_HEAD)
+                return send_series(call, watch, &layout, error);
 
         const struct sheet_query query = { .view = layout.view, .head_only = part == SHEET_HEAD };
         _cleanup_(sheet_freep) struct sheet *sheet = NULL;

@@ -26,8 +26,7 @@ static const struct {
         { OPTION_METRIC, offsetof(struct watch_spec, metrics) },
 };
 
-static int read_spec(const struct request *request, const char *name, struct watch_spec *spec,
-                     struct error *error)
+int read_spec(const struct request *request, const char *name, struct watch_spec *spec, struct error *error)
 {
         spec->name = strdup(name);
         if (!spec->name)

@@ -83,6 +83,7 @@ static struct member *member_new(struct watch *watch, struct span *span, struct 
                                                 placement->keys[VIEW_POOL].labels_size);
         LL_PREPEND2(span->members, member, next_in_span);
         DL_APPEND(watch->members, member);
+        member->rows[VIEW_THREAD]->pool_serial = member->rows[VIEW_POOL]->serial;
         return member;
 }
 

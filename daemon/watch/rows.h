@@ -33,6 +33,7 @@ struct row_key {
 struct row {
         UT_hash_handle hh;
         uint64_t serial;
+        uint64_t pool_serial; /* of a thread's row: that of the pool's row that it was last in */
         struct tally *tally;
         uint64_t threads;
         wide_t lifetime; /* until lifetime_at */

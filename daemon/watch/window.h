@@ -70,3 +70,12 @@ static inline enum latency_kind source_latency_kind(const struct source *source)
                 return LATENCY_ON_CPU;
         return source->builtin == BUILTIN_OFF_CPU ? LATENCY_OFF_CPU : LATENCY_RUNQUEUE;
 }
+
+/* The rows of watch_sheet(), in its order: NULL gives the first, and follows the last. */
+static inline const struct row *watch_next_row(const struct watch *watch, enum view view,
+                                               const struct row *row)
+{
+        if (view == VIEW_TOTAL)
+                return row ? NULL : watch->views[view].other;
+        return rows_next(&watch->views[view], row);
+}

@@ -114,16 +114,20 @@ size_t histogram_bar_count(const struct histogram *histogram)
         return histogram ? histogram->n_entries : 0;
 }
 
+uint64_t histogram_bucket_low(uint32_t bucket)
+{
+        uint32_t shift = bucket < 8 ? 0 : bucket / 8 - 1;
+        return (uint64_t) (bucket - shift * 8) << shift;
+}
+
 struct histogram_bar histogram_bar(const struct histogram *histogram, size_t index)
 {
         uint32_t bucket = histogram->entries[index].bucket;
-        uint32_t shift = bucket < 8 ? 0 : bucket / 8 - 1;
-        uint64_t low = (uint64_t) (bucket - shift * 8) << shift;
 
         return (struct histogram_bar){
                 .bucket = bucket,
-                .low = low,
-                .high = low + ((UINT64_C(1) << shift) - 1),
+                .low = histogram_bucket_low(bucket),
+                .high = histogram_bucket_low(bucket + 1) - 1,
                 .count = histogram->entries[index].count,
         };
 }

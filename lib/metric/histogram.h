@@ -24,3 +24,5 @@ uint64_t histogram_percentile(const struct histogram *histogram, uint32_t percen
 /* The buckets that hold something, shortest spans first. */
 size_t histogram_bar_count(const struct histogram *histogram);
 struct histogram_bar histogram_bar(const struct histogram *histogram, size_t index);
+/* The shortest span that a bucket takes. Past the last bucket it wraps to 0. */
+uint64_t histogram_bucket_low(uint32_t bucket);

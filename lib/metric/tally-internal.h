@@ -10,6 +10,7 @@ struct tally {
         const struct plan *plan;
         struct scaling *scalings;      /* by source; NULL until one is multiplexed */
         struct histogram **histograms; /* by source; NULL until one has spans */
+        wide_t *floors;                /* by source; NULL until tally_hold() */
         struct counted {
                 wide_t value;  /* of the closed steps */
                 uint64_t time; /* both enabled and running, while they have been equal and fit */

@@ -35,6 +35,7 @@ static void release_extras(struct tally *tally)
                         free(tally->histograms[i]);
         free(TAKE_PTR(tally->histograms));
         free(TAKE_PTR(tally->scalings));
+        free(TAKE_PTR(tally->floors));
 }
 
 void tally_free(struct tally *tally)
@@ -49,6 +50,17 @@ void tally_clear(struct tally *tally)
 {
         release_extras(tally);
         memset(tally->sources, 0, tally->plan->n_sources * sizeof(tally->sources[0]));
+}
+
+int tally_hold(struct tally *tally, size_t source, wide_t *value)
+{
+        if (!tally->floors)
+                tally->floors = calloc(tally->plan->n_sources, sizeof(*tally->floors));
+        if (!tally->floors)
+                return -ENOMEM;
+
+        *value = tally->floors[source] = MAX(*value, tally->floors[source]);
+        return 0;
 }
 
 const struct plan *tally_plan(const struct tally *tally)

@@ -47,6 +47,9 @@ int tally_get(const struct tally *tally, const struct extent *extent, const char
 int tally_measure(const struct tally *tally, const struct extent *extent, const struct measure *measure,
                   struct cell *ret, struct error *error);
 
+/* Raises a source's value to the highest that was passed here since the tally was cleared. 0 or -ENOMEM. */
+int tally_hold(struct tally *tally, size_t source, wide_t *value);
+
 const struct plan *tally_plan(const struct tally *tally);
 /* Whether it holds no count, time or span. */
 bool tally_is_empty(const struct tally *tally);

@@ -13,3 +13,10 @@ static inline bool family_is_counter(const struct column *column, bool of_step)
 {
         return column->kind == COLUMN_TOTAL && !of_step;
 }
+
+static inline const char *family_type(const struct column *column, bool of_step)
+{
+        return column->kind == COLUMN_BUCKET        ? "histogram"
+               : family_is_counter(column, of_step) ? "counter"
+                                                    : "gauge";
+}

@@ -66,7 +66,17 @@ static void add_text(struct buffer *field, const char *text)
         }
 }
 
-static void add_duration(struct table *table, const struct cell *cell)
+static struct notation notation_for_people(bool decimal_comma)
+{
+        return (struct notation){
+                .point = decimal_comma ? ',' : '.',
+                .group = decimal_comma ? '.' : ',',
+                .significant = 2,
+                .for_people = true,
+        };
+}
+
+static void add_duration(struct buffer *out, const struct notation *notation, const struct cell *cell)
 {
         static const struct {
                 const char *name;
@@ -83,21 +93,28 @@ static void add_duration(struct table *table, const struct cell *cell)
         while (i + 1 < ELEMENTSOF(units) && fabs(nanoseconds) / units[i].nanoseconds >= units[i].below)
                 i++;
         struct cell scaled = i == 0 ? *cell : cell_real(nanoseconds / units[i].nanoseconds);
-        value_add_number(&table->field, &scaled, &table->notation);
-        buffer_puts(&table->field, units[i].name);
+        value_add_number(out, &scaled, notation);
+        buffer_puts(out, units[i].name);
 }
 
-static void add_quantity(struct table *table, enum unit unit, const struct cell *cell)
+static void add_quantity(struct buffer *out, const struct notation *notation, enum unit unit,
+                         const struct cell *cell)
 {
         if (unit == UNIT_NANOSECONDS || unit == UNIT_NANOSECONDS_PER_SECOND)
-                add_duration(table, cell);
+                add_duration(out, notation, cell);
         else
-                value_add_number(&table->field, cell, &table->notation);
+                value_add_number(out, cell, notation);
 
         if (unit == UNIT_PER_SECOND || unit == UNIT_NANOSECONDS_PER_SECOND)
-                buffer_puts(&table->field, "/s");
+                buffer_puts(out, "/s");
         else if (unit == UNIT_PERCENT)
-                buffer_putc(&table->field, '%');
+                buffer_putc(out, '%');
+}
+
+void cell_render_quantity(const struct cell *cell, enum unit unit, struct buffer *out)
+{
+        const struct notation notation = notation_for_people(false);
+        add_quantity(out, &notation, cell_has_value(cell) ? unit : UNIT_NONE, cell);
 }
 
 static void add_cell(struct table *table, const struct column *column, const struct cell *cell)
@@ -115,7 +132,8 @@ static void add_cell(struct table *table, const struct column *column, const str
         else if (column->kind == COLUMN_STATUS)
                 value_add_status(field, (uint32_t) cell->count);
         else
-                add_quantity(table, column->kind == COLUMN_TIME ? UNIT_NANOSECONDS : column->unit, cell);
+                add_quantity(field, &table->notation,
+                             column->kind == COLUMN_TIME ? UNIT_NANOSECONDS : column->unit, cell);
 }
 
 /* Puts a row's cell in table->field, or with no row the column's name. Returns its width. */
@@ -236,12 +254,7 @@ int sheet_render_printf(const struct sheet *sheet, const struct sheet_style *sty
         _cleanup_(table_done) struct table table = {
                 .sheet = sheet,
                 .style = style,
-                .notation = {
-                        .point = style->decimal_comma ? ',' : '.',
-                        .group = style->decimal_comma ? '.' : ',',
-                        .significant = 2,
-                        .for_people = true,
-                },
+                .notation = notation_for_people(style->decimal_comma),
                 .widths = calloc(sheet_column_count(sheet) + 1, sizeof(size_t)),
         };
         if (!table.widths)

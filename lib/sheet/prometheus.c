@@ -127,6 +127,8 @@ static int route_columns(struct exposition *exposition, const struct sheet *shee
                         routes[i].label = take_label(labels, column->name, &exposition->scratch);
                         if (!routes[i].label)
                                 return -ENOMEM;
+                } else if (i > 0 && sheet_column(sheet, i - 1)->kind == COLUMN_BUCKET) {
+                        routes[i].family = routes[i - 1].family;
                 } else if (column->kind != COLUMN_TIMESTAMP &&
                            find_family(exposition, sheet, column, of_step, &routes[i].family) < 0) {
                         return -ENOMEM;
@@ -223,10 +225,39 @@ static void add_sample(const struct exposition *exposition, struct family *famil
         buffer_putc(out, '\n');
 }
 
-static void add_cell(const struct exposition *exposition, struct family *family, const struct cell *cell)
+static void add_histogram_sample(const struct exposition *exposition, struct family *family,
+                                 const char *suffix, uint64_t bound, const struct cell *cell)
+{
+        struct buffer *out = &family->samples;
+
+        buffer_puts(out, family->name);
+        buffer_puts(out, suffix);
+        buffer_add(out, exposition->labels.data, exposition->labels.length);
+        if (bound > 0) {
+                start_label(out, exposition->labels.length > 0, "le");
+                if (bound == UINT64_MAX)
+                        buffer_puts(out, "+Inf");
+                else
+                        add_seconds(out, bound);
+                buffer_putc(out, '"');
+        }
+        buffer_puts(out, "} ");
+        add_value(out, streq(suffix, "_sum{") ? UNIT_NANOSECONDS : UNIT_COUNT, cell);
+        buffer_putc(out, '\n');
+}
+
+static void add_cell(const struct exposition *exposition, struct family *family, const struct column *column,
+                     const struct cell *cell)
 {
         if (!cell_has_value(cell) || cell->kind == CELL_TEXT)
                 return;
+        if (family->column->kind == COLUMN_BUCKET) {
+                add_histogram_sample(exposition, family, column->kind == COLUMN_BUCKET ? "_bucket{" : "_sum{",
+                                     column->bound, cell);
+                if (column->bound == UINT64_MAX)
+                        add_histogram_sample(exposition, family, "_count{", 0, cell);
+                return;
+        }
         if (family->column->kind != COLUMN_STATUS || cell->count == 0) {
                 add_sample(exposition, family, cell);
                 return;
@@ -252,7 +283,8 @@ static int add_sheet(struct exposition *exposition, const struct sheet *sheet)
                         return r;
                 for (size_t i = 0; i < count; i++)
                         if (!routes[i].label && sheet_column(sheet, i)->kind != COLUMN_TIMESTAMP)
-                                add_cell(exposition, &exposition->families[routes[i].family], &row[i]);
+                                add_cell(exposition, &exposition->families[routes[i].family],
+                                         sheet_column(sheet, i), &row[i]);
         }
         return 0;
 }
@@ -261,7 +293,9 @@ static void add_help(const struct family *family, struct buffer *scratch, struct
 {
         const struct column *column = family->column;
 
-        if (column_is_event(column)) {
+        if (column->help) {
+                buffer_puts(out, column->help);
+        } else if (column_is_event(column)) {
                 buffer_puts(out, column->kind == COLUMN_TOTAL ? "Total of " : "Value of ");
                 add_escaped(out, column->name, "\\\r\n", scratch);
                 buffer_puts(out, family->of_step ? " in the step." : " in the window.");
@@ -293,7 +327,7 @@ int sheet_render_prometheus(const struct sheet *const *sheets, size_t count, str
                 buffer_printf(out, "# HELP %s ", family->name);
                 add_help(family, &exposition.scratch, out);
                 buffer_printf(out, "\n# TYPE %s %s\n", family->name,
-                              family_is_counter(family->column, family->of_step) ? "counter" : "gauge");
+                              family_type(family->column, family->of_step));
                 buffer_add(out, family->samples.data, family->samples.length);
         }
         return out->failed ? -ENOMEM : 0;

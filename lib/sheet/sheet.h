@@ -22,6 +22,9 @@ enum column_kind {
         COLUMN_GAUGE,  /* any other number: a rate, a percentile, a formula */
         COLUMN_TIME,   /* the window's length */
         COLUMN_STATUS, /* the cell's count holds enum status bits */
+        /* A histogram, for prometheus alone: columns of one name, with rising bounds and then the sum. */
+        COLUMN_BUCKET,
+        COLUMN_BUCKET_SUM,
 };
 
 enum status {
@@ -38,9 +41,11 @@ struct column {
         const char *name;
         enum column_kind kind;
         enum unit unit;
-        int32_t id;      /* the event id, or COLUMN_NO_ID */
-        uint16_t width;  /* in printf; 0 for the usual width */
-        bool per_thread; /* the unit is divided by the row's threads */
+        int32_t id;       /* the event id, or COLUMN_NO_ID */
+        uint16_t width;   /* in printf; 0 for the usual width */
+        bool per_thread;  /* the unit is divided by the row's threads */
+        uint64_t bound;   /* a bucket counts all spans up to this many nanoseconds; UINT64_MAX in the last */
+        const char *help; /* static; NULL for the usual words */
 };
 
 enum cell_kind {
@@ -128,6 +133,8 @@ void sheet_truncate(struct sheet *sheet, size_t limit);
 
 /* One bare number, or NA. */
 void cell_render_bare(const struct cell *cell, struct buffer *out);
+/* A number with its unit and digit grouping, as in printf; or NA. */
+void cell_render_quantity(const struct cell *cell, enum unit unit, struct buffer *out);
 /* "nanoseconds", "percent" and so on; NULL for UNIT_NONE. */
 const char *sheet_unit_name(enum unit unit);
 

@@ -46,6 +46,8 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_AFTER] = OPTION(0, "after", "WHEN..WHEN", 0, "the second range, such as 5m..now"),
         [OPTION_COLUMN] = OPTION('e', "event", "TAG", OPTION_REPEATS, "compare only this column"),
         [OPTION_ALL] = OPTION(0, "all", NULL, 0, "also past watches that still have history"),
+        [OPTION_HISTOGRAM] = OPTION(0, "histogram", "TAG", 0, "draw the spans of this @latency item"),
+        [OPTION_LISTEN] = OPTION(0, "listen", "ADDR:PORT", OPTION_CLIENT_ONLY, "by default " DEFAULT_LISTEN),
 
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
@@ -132,7 +134,7 @@ const struct verb verb_table[VERB_COUNT] = {
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print a watch's sheet",
                 .example = "all --by thread --limit 10",
-                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | SHEET_OPTIONS | TAKES(HISTOGRAM),
         },
         [VERB_EXPORT] = {
                 .name = "export",
@@ -147,6 +149,29 @@ const struct verb verb_table[VERB_COUNT] = {
                 .summary = "Compare the rates in two ranges of history",
                 .example = "all --before 10m..5m --after 5m..now -e task-clock",
                 .options = SHEET_OPTIONS | TAKES(BEFORE) | TAKES(AFTER) | TAKES(COLUMN),
+        },
+        [VERB_TOP] = {
+                .name = "top",
+                OPERANDS("[WATCH]", 0, 1),
+                .summary = "Show the busiest pools, live",
+                .example = "-c java -e runqueue-wait,page-faults",
+                .options = WATCH_OPTIONS | TAKES(INTERVAL),
+                .flags = VERB_PRIVATE | VERB_HELPER,
+        },
+        [VERB_METRICS] = {
+                .name = "metrics",
+                OPERANDS("", 0, 0),
+                .summary = "Print all watches and the daemon's health for Prometheus",
+                .example = "-o /var/lib/prometheus/node-exporter/threadperf.prom",
+                .options = TAKES(OUTPUT),
+        },
+        [VERB_SERVE] = {
+                .name = "serve",
+                OPERANDS("", 0, 0),
+                .summary = "Serve the same over HTTP",
+                .example = "--listen '[::1]:9753'",
+                .options = TAKES(LISTEN),
+                .flags = VERB_HELPER,
         },
         [VERB_THREADS] = {
                 .name = "threads",

@@ -3,6 +3,8 @@
 
 #include "base/macro.h"
 
+#define DEFAULT_LISTEN "127.0.0.1:9753"
+
 enum option_id {
         OPTION_THREAD,
         OPTION_PROCESS,
@@ -31,6 +33,8 @@ enum option_id {
         OPTION_AFTER,
         OPTION_COLUMN,
         OPTION_ALL,
+        OPTION_HISTOGRAM,
+        OPTION_LISTEN,
 
         OPTION_BY,
         OPTION_SORT,
@@ -79,6 +83,9 @@ enum verb_id {
         VERB_SHOW,
         VERB_EXPORT,
         VERB_DIFF,
+        VERB_TOP,
+        VERB_METRICS,
+        VERB_SERVE,
         VERB_THREADS,
         VERB_EVENTS,
         VERB_DOCTOR,

@@ -66,3 +66,10 @@ completions() {
         assert_equal "$(completions 'perfctl stat -e mine=task-cl')" task-clock
         assert_equal "$(completions 'perfctl events runqueue-w')" runqueue-wait
 }
+
+@test "top's watch and a histogram's tag are completed" {
+        ENGINE=bpf start_daemon
+        perfctl add web -c "$APP" -e wait=runqueue-wait@latency,cs
+        assert_equal "$(completions 'perfctl top w')" web
+        assert_equal "$(completions 'perfctl show web --histogram ')" wait
+}

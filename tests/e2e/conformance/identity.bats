@@ -204,7 +204,7 @@ has_run() {
         await ready 7
         perfctl add w -c "$APP"
         for format in printf csv json prometheus; do
-                perfctl show w --by thread -f "$format" >"$format"
+                perfctl show w --by "$([[ $format == prometheus ]] && echo pool || echo thread)" -f "$format" >"$format"
                 iconv -f UTF-8 -t UTF-8 "$format" >/dev/null
         done
         for name in "'=1+1" 'a,"b' "'007" 'cut-\xe2\x82' 'x) S 1 ('; do
