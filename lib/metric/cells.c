@@ -164,6 +164,21 @@ int tally_check_source(const struct tally *tally, size_t source, struct error *e
         return error_remedy(error, -ENODATA, "count for longer, or fewer hardware events at once");
 }
 
+int tally_note_reasons(const struct tally *tally, struct strings *notes)
+{
+        for (size_t i = 0; i < plan_source_count(tally_plan(tally)); i++) {
+                struct error reason;
+                if (tally_check_source(tally, i, &reason) == 0)
+                        continue;
+                if (!strings_contain(notes, reason.message) && strings_add(notes, reason.message) < 0)
+                        return -ENOMEM;
+                if (reason.remedy[0] && !strings_contain(notes, reason.remedy) &&
+                    strings_add(notes, reason.remedy) < 0)
+                        return -ENOMEM;
+        }
+        return 0;
+}
+
 static int explain_event(const struct row *row, const struct measure *measure, struct error *error)
 {
         const char *name = measure->column.name;

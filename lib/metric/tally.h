@@ -55,6 +55,8 @@ const struct plan *tally_plan(const struct tally *tally);
 bool tally_is_empty(const struct tally *tally);
 /* 0 if the source has a value here; else -ENODATA, with the reason. */
 int tally_check_source(const struct tally *tally, size_t source, struct error *error);
+/* Adds each such reason and remedy that is not among the notes yet. 0 or -ENOMEM. */
+int tally_note_reasons(const struct tally *tally, struct strings *notes);
 
 /* One source, as if its step were closed. Between closed steps the first three only grow. */
 struct tally_sum {

@@ -25,6 +25,16 @@ int format_from_name(const char *name, enum format *ret, struct error *error)
         return suggest_remedy(&suggestion, error, -EINVAL);
 }
 
+int sheet_style_set_format(struct sheet_style *style, const char *name, struct error *error)
+{
+        int r = name ? format_from_name(name, &style->format, error) : 0;
+        if (r < 0 || style->format == FORMAT_CSV || !(style->decimal_comma || style->bom))
+                return r;
+
+        error_set(error, -EINVAL, "--%s is only for CSV", style->bom ? "bom" : "decimal-comma");
+        return error_remedy(error, -EINVAL, "add -f csv");
+}
+
 static int render_json(const struct sheet *sheet, const struct sheet_style *style, enum sheet_part part,
                        struct buffer *out)
 {

@@ -141,6 +141,8 @@ const char *sheet_unit_name(enum unit unit);
 /* The rest is in libsheet-formats, which needs json-c. See render.h for printf and csv alone. */
 
 int format_from_name(const char *name, enum format *ret, struct error *error);
+/* NULL keeps the style's format. Refuses one that the rest of the style does not suit. */
+int sheet_style_set_format(struct sheet_style *style, const char *name, struct error *error);
 /* Returns 0 or -ENOMEM. */
 int sheet_render(const struct sheet *sheet, const struct sheet_style *style, enum sheet_part part,
                  struct buffer *out);

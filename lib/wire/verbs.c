@@ -49,6 +49,22 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_HISTOGRAM] = OPTION(0, "histogram", "TAG", 0, "draw the spans of this @latency item"),
         [OPTION_LISTEN] = OPTION(0, "listen", "ADDR:PORT", OPTION_CLIENT_ONLY, "by default " DEFAULT_LISTEN),
 
+        [OPTION_TEST] = OPTION(0, "test", "TESTS", OPTION_REPEATS,
+                               "read, write, copy, the same with random-, or all"),
+        [OPTION_MODE] = OPTION(0, "mode", "MODES", OPTION_REPEATS,
+                               "sequential, concurrent, distributed (default) or all"),
+        [OPTION_WORKERS] = OPTION(0, "workers", "WORKERS", OPTION_REPEATS,
+                                  "single, multi, all or a number (default single,all)"),
+        [OPTION_ELEMENT] = OPTION(0, "element", "BYTES", OPTION_REPEATS, "1, 4, 8 (default), 16 or all"),
+        [OPTION_SIZE] = OPTION(0, "size", "SIZE", 0, "of each chunk, such as 32K or 1G"),
+        [OPTION_CHUNKS] = OPTION(0, "chunks", "N", 0, "how many chunks"),
+        [OPTION_RANGE] =
+                OPTION(0, "range", "START:SIZE", OPTION_REPEATS, "a chunk at this place in the buffer"),
+        [OPTION_PRIME] = OPTION(0, "prime", "N", 0, "the random order is (i * N) mod the elements"),
+        [OPTION_WARM_UP] = OPTION(0, "warm-up", "N", 0, "passes that are not timed (default 1)"),
+        [OPTION_RUNS] = OPTION(0, "runs", "N", 0, "timed passes in each launch"),
+        [OPTION_LAUNCHES] = OPTION(0, "launches", "N", 0, "repeats on new memory and threads (default 3)"),
+
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
         [OPTION_LIMIT] = OPTION(0, "limit", "N", 0, "print only the first N rows"),
@@ -188,6 +204,16 @@ const struct verb verb_table[VERB_COUNT] = {
                 .example = "'sched:*'",
                 .options = TABLE_OPTIONS,
                 .flags = VERB_PRIVATE,
+        },
+        [VERB_BENCH] = {
+                .name = "bench",
+                OPERANDS("", 0, 0),
+                .summary = "Measure memory bandwidth, with counters",
+                .example = "--test read,copy --size 64M --workers 1,2,4",
+                .options = TABLE_OPTIONS | TAKES(EVENTS) | TAKES(METRIC) | TAKES(TEST) | TAKES(MODE) |
+                           TAKES(WORKERS) | TAKES(ELEMENT) | TAKES(SIZE) | TAKES(CHUNKS) | TAKES(RANGE) |
+                           TAKES(PRIME) | TAKES(WARM_UP) | TAKES(RUNS) | TAKES(LAUNCHES),
+                .flags = VERB_HELPER,
         },
         [VERB_DOCTOR] = {
                 .name = "doctor",

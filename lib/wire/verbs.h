@@ -36,6 +36,18 @@ enum option_id {
         OPTION_HISTOGRAM,
         OPTION_LISTEN,
 
+        OPTION_TEST,
+        OPTION_MODE,
+        OPTION_WORKERS,
+        OPTION_ELEMENT,
+        OPTION_SIZE,
+        OPTION_CHUNKS,
+        OPTION_RANGE,
+        OPTION_PRIME,
+        OPTION_WARM_UP,
+        OPTION_RUNS,
+        OPTION_LAUNCHES,
+
         OPTION_BY,
         OPTION_SORT,
         OPTION_LIMIT,
@@ -88,6 +100,7 @@ enum verb_id {
         VERB_SERVE,
         VERB_THREADS,
         VERB_EVENTS,
+        VERB_BENCH,
         VERB_DOCTOR,
         VERB_COUNT,
 };

@@ -1,0 +1,35 @@
+/* The timed loops. Each makes one pass over a piece of memory, which may have any alignment. */
+#pragma once
+
+#include "client/bench/spec.h"
+
+struct piece {
+        const uint8_t *source; /* for a read or a copy */
+        uint8_t *target;       /* for a write or a copy */
+        size_t size;
+        size_t stride; /* of the random order, in bytes; below `size` */
+};
+
+struct loops {
+        const char *name;
+        /* Returns a sum. In order, that of the aligned 64-bit words, in which bytes outside the piece count
+         * as 0; in random order, that of the elements, where one of 16 bytes counts as two words. */
+        uint64_t (*read)(const struct piece *piece);
+        void (*write)(const struct piece *piece, uint8_t value);
+        void (*copy)(const struct piece *piece);
+};
+
+/* The loops in order that this CPU can run, widest first; NULL past the last. Where the CPU has the
+ * choice, `streaming` stores go past the caches. */
+const struct loops *loops_in_order(size_t index, bool streaming);
+const struct loops *loops_random(uint32_t element);
+
+/* The fastest for workers that cover `size` bytes at once. */
+static inline const struct loops *loops_for(const struct combination *combination, uint64_t size,
+                                            const struct resources *resources)
+{
+        if (test_is_random(combination->test))
+                return loops_random(combination->element);
+        return loops_in_order(0, combination->test != TEST_READ &&
+                                         size * test_buffers(combination->test) > resources->cache);
+}
