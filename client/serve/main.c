@@ -40,14 +40,17 @@ static int resolve(const char *text, struct addrinfo **ret, struct error *error)
                 return error_memory(error);
         if (parse_unsigned(port, UINT16_MAX, &number, error) < 0 || (!bracketed && strchr(host, ':'))) {
                 error_set(error, -EINVAL, "--listen: '%.80s' is not an address and a port", text);
-                return error_remedy(error, -EINVAL,
-                                    "write it as " DEFAULT_LISTEN ", or as [::1]:9753 for IPv6");
+                error_remedy(error, -EINVAL, "write it as " DEFAULT_LISTEN ", or as [::1]:9753 for IPv6");
+                return -EINVAL;
         }
 
         int r = getaddrinfo(*host ? host : "127.0.0.1", port,
                             &(struct addrinfo){ .ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV },
                             ret);
-        return r == 0 ? 0 : error_set(error, -EINVAL, "--listen: '%.80s': %s", host, gai_strerror(r));
+        if (r == 0)
+                return 0;
+        error_set(error, -EINVAL, "--listen: '%.80s': %s", host, gai_strerror(r));
+        return -EINVAL;
 }
 
 static void resume_accepting(_unused_ evutil_socket_t fd, _unused_ short what, void *listener)

@@ -30,7 +30,7 @@ static const char *const help[] = {
         "CPU%             of one CPU, in the last step",
         "share            of the CPU time of all that is selected, or of the open pool",
         "history          CPU%, a bar for each step, scaled to the highest",
-        "threads          the most alive at once",
+        "threads, thr     the most alive at once",
         "NA               not counted",
 };
 

@@ -8,7 +8,7 @@
 #include "sheet/value.h"
 
 enum {
-        GAP = 2,
+        NARROW_BELOW = 100,
         TEXT_WIDTH_MAX = 24,
         TRAIL_WIDTH_MIN = 8,
         PERCENT_WIDTH = sizeof("100.0") - 1,
@@ -29,6 +29,11 @@ static void table_done(struct table *table)
         free(table->widths);
         buffer_done(&table->text);
         buffer_done(&table->upper);
+}
+
+static int gap(void)
+{
+        return COLS < NARROW_BELOW ? 1 : 2;
 }
 
 static const struct step_column *column_of(const struct table *table, size_t field)
@@ -56,6 +61,10 @@ static void set_title(struct table *table, size_t field)
 
         buffer_clear(&table->upper);
         buffer_clear(&table->text);
+        if (field == FIELD_THREADS && COLS < NARROW_BELOW) {
+                buffer_puts(&table->text, "thr");
+                return;
+        }
         if (!column) {
                 buffer_puts(&table->text,
                             field == FIELD_NAME && table->view->opened ? "thread" : titles[field]);
@@ -124,6 +133,8 @@ static int least_width(const struct table *table, size_t field)
                 return ID_WIDTH;
         if (field == FIELD_BUSIEST)
                 return PERCENT_WIDTH + 1 + (int) strlen("a-thread's-name");
+        if (field == FIELD_THREADS)
+                return (int) strlen("999");
         return field == FIELD_TRAIL ? TRAIL_WIDTH_MIN
                : field == FIELD_CPU ? PERCENT_WIDTH
                                     : PERCENT_WIDTH + 1;
@@ -155,10 +166,10 @@ static void offer(struct table *table, size_t field, size_t first, size_t end)
 
         int width = wanted_width(table, field, first, end);
         if (field == FIELD_NAME)
-                width = MIN(width, MAX(table->room - GAP, 0));
-        if (width > 0 && width + GAP <= table->room) {
+                width = MIN(width, MAX(table->room - gap(), 0));
+        if (width > 0 && width + gap() <= table->room) {
                 table->widths[field] = width;
-                table->room -= width + GAP;
+                table->room -= width + gap();
         }
 }
 
@@ -172,12 +183,12 @@ static void lay_out(struct table *table, size_t first, size_t end)
                                    FIELD_STATUS,
                                    FIELD_THREADS,
                                    FIELD_TRAIL,
-                                   FIELD_COLUMNS,
                                    FIELD_BUSIEST,
+                                   FIELD_COLUMNS,
                                    FIELD_SHARE,
                                    FIELD_PID };
 
-        table->room = COLS + GAP;
+        table->room = COLS + gap();
         for (size_t i = 0; i < ELEMENTSOF(by_need); i++)
                 offer(table, by_need[i], first, end);
         for (size_t field = FIELD_COLUMNS; field < view_field_count(table->view); field++)
@@ -239,7 +250,7 @@ int table_draw(struct view *view, int y, size_t page)
                 for (size_t i = first; i < end; i++)
                         draw_cell(&table, view->rows[i], field, top + (int) (i - first), x,
                                   i == listing->cursor ? LOOK_CURSOR : LOOK_PLAIN);
-                x += width + GAP;
+                x += width + gap();
         }
         return table.text.failed || table.upper.failed ? -ENOMEM : 0;
 }
