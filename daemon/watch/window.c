@@ -1,6 +1,7 @@
 #include "daemon/watch/window.h"
 
 #include "base/cleanup.h"
+#include "daemon/watch/slots.h"
 
 static const size_t live_limits[VIEW_COUNT] = {
         [VIEW_TOTAL] = 0, /* its one row is `other` */
@@ -85,6 +86,7 @@ int watch_new(const struct watch_spec *spec, struct plan_spec plan_spec, struct 
         watch->slots = malloc(n_sources + 1);
         if (!watch->slots || watch->machine.failed)
                 return error_memory(error);
+        memset(watch->slots, NO_SLOT, n_sources);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 if (rows_init(&watch->views[view], watch->plan, live_limits[view]) < 0)
                         return error_memory(error);
