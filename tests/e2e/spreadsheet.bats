@@ -11,7 +11,7 @@ before_test() {
         local steps=() name
         for name in "${NAMES[@]}"; do steps+=(threads=1 '[' "name=$name" say=ready wait=go fault=100 say=worked wait=end ']'); done
         # Pool names that end in a digit come only from the config.
-        printf '[pool %s]\nthread = %s\n' 007 007x 1,5 1.5e 1E3 1E3x =1+1 =1+1 >"$CONFIG"
+        printf '[pool %s]\nthread = %s\n' 007 007x '"1,5"' 1.5e 1E3 1E3x =1+1 =1+1 >"$CONFIG"
         start_daemon
         start_app "${steps[@]}"
         await_asleep ready ${#NAMES[@]}
