@@ -13,15 +13,10 @@ int layout_from_request(const struct request *request, struct layout *ret, struc
         int r = request_number(request, OPTION_LIMIT, 0, SIZE_MAX, &layout.limit, error);
         if (r >= 0 && values[OPTION_BY])
                 r = view_from_name(values[OPTION_BY], &layout.view, error);
-        if (r >= 0 && values[OPTION_FORMAT])
-                r = format_from_name(values[OPTION_FORMAT], &layout.style.format, error);
+        if (r >= 0)
+                r = sheet_style_set_format(&layout.style, values[OPTION_FORMAT], error);
         if (r < 0)
                 return r;
-
-        if ((layout.style.decimal_comma || layout.style.bom) && layout.style.format != FORMAT_CSV) {
-                error_set(error, -EINVAL, "--%s is only for CSV", layout.style.bom ? "bom" : "decimal-comma");
-                return error_remedy(error, -EINVAL, "add -f csv");
-        }
 
         if (layout.style.format == FORMAT_PROMETHEUS &&
             (layout.view == VIEW_THREAD || layout.view == VIEW_PROCESS)) {

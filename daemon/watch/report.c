@@ -81,24 +81,9 @@ static struct cell label_cell(const struct rows *rows, const struct row *row, in
         return cell_text(row_label(row, (size_t) field));
 }
 
-static int note_reasons(const struct tally *tally, struct strings *notes)
-{
-        for (size_t i = 0; i < plan_source_count(tally_plan(tally)); i++) {
-                struct error reason;
-                if (tally_check_source(tally, i, &reason) == 0)
-                        continue;
-                if (!strings_contain(notes, reason.message) && strings_add(notes, reason.message) < 0)
-                        return -ENOMEM;
-                if (reason.remedy[0] && !strings_contain(notes, reason.remedy) &&
-                    strings_add(notes, reason.remedy) < 0)
-                        return -ENOMEM;
-        }
-        return 0;
-}
-
 int watch_note_reasons(const struct watch *watch, struct strings *notes)
 {
-        return note_reasons(watch->views[VIEW_TOTAL].other->tally, notes);
+        return tally_note_reasons(watch->views[VIEW_TOTAL].other->tally, notes);
 }
 
 /* Returns the row's status. */
@@ -134,7 +119,7 @@ static int add_rows(const struct watch *watch, const struct sheet_query *query, 
         const struct rows *rows = &watch->views[query->view];
         const struct row *total = watch->views[VIEW_TOTAL].other;
 
-        int r = note_reasons(total->tally, notes);
+        int r = tally_note_reasons(total->tally, notes);
         if (r < 0 || query->view == VIEW_TOTAL)
                 return r ?: add_row(watch, query, total, sheet);
 
@@ -145,7 +130,7 @@ static int add_rows(const struct watch *watch, const struct sheet_query *query, 
                         continue;
                 r = add_row(watch, query, row, sheet);
                 if (r > 0 && (r & STATUS_NA) && !TAKE(explained, true))
-                        r = note_reasons(row->tally, notes);
+                        r = tally_note_reasons(row->tally, notes);
         }
         return r;
 }
