@@ -19,17 +19,18 @@ struct loops {
         void (*copy)(const struct piece *piece);
 };
 
-/* The loops in order that this CPU can run, widest first; NULL past the last. Where the CPU has the
- * choice, `streaming` stores go past the caches. */
-const struct loops *loops_in_order(size_t index, bool streaming);
+enum stores {
+        STORES_CACHED,
+        STORES_STRING,    /* the CPU's own, which fill a cache line without fetching it first */
+        STORES_STREAMING, /* past the caches */
+        STORES_KINDS,
+};
+
+/* The loops in order that this CPU can run, widest first; NULL past the last. Where it lacks that kind of
+ * stores, they are cached. */
+const struct loops *loops_in_order(size_t index, enum stores stores);
 const struct loops *loops_random(uint32_t element);
 
-/* The fastest for workers that cover `size` bytes at once. */
-static inline const struct loops *loops_for(const struct combination *combination, uint64_t size,
-                                            const struct resources *resources)
-{
-        if (test_is_random(combination->test))
-                return loops_random(combination->element);
-        return loops_in_order(0, combination->test != TEST_READ &&
-                                         size * test_buffers(combination->test) > resources->cache);
-}
+/* The fastest for that many workers, who together cover `size` bytes. */
+const struct loops *loops_for(const struct combination *combination, uint64_t size, size_t workers,
+                              const struct resources *resources);

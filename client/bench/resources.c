@@ -11,7 +11,6 @@
 
 enum {
         TEXT_SIZE = 16384,
-        CACHE_IF_UNKNOWN = 32 << 20,
 };
 
 static const struct hierarchy {
@@ -90,17 +89,28 @@ static uint64_t room_in_hierarchy(const char *root, const struct hierarchy *hier
         return least;
 }
 
-static uint64_t largest_cache(const char *root)
+static struct caches read_caches(const char *root)
 {
-        char name[PATH_MAX], text[TEXT_SIZE];
-        uint64_t largest = 0, size;
+        /* Typical of a server, for a virtual machine that does not tell. */
+        struct caches caches = { 32 << 10, 1 << 20, 32 << 20 };
+        char folder[PATH_MAX], text[TEXT_SIZE];
         struct error ignored;
+        uint64_t size;
 
+        /* They are listed from the nearest outwards. */
         for (unsigned index = 0;; index++) {
-                snprintf(name, sizeof(name), "sys/devices/system/cpu/cpu0/cache/index%u/size", index);
-                if (read_text(root, name, text) < 0 || parse_size(text, &size, &ignored) < 0)
-                        return largest ?: CACHE_IF_UNKNOWN;
-                largest = MAX(largest, size);
+                snprintf(folder, sizeof(folder), "%s/sys/devices/system/cpu/cpu0/cache/index%u", root, index);
+                if (read_text(folder, "size", text) < 0 || parse_size(text, &size, &ignored) < 0)
+                        return caches;
+                if (read_text(folder, "type", text) >= 0 && streq(text, "Instruction"))
+                        continue;
+
+                uint64_t level = read_number(folder, "level", "", 0);
+                if (level == 1)
+                        caches.first = size;
+                if (level == 2)
+                        caches.second = size;
+                caches.last = size;
         }
 }
 
@@ -124,6 +134,6 @@ int resources_read(const char *root, struct resources *ret, struct error *error)
         }
 
         *ret = (struct resources){ (uint32_t) CPU_COUNT_S(sizeof(allowed), allowed), memory,
-                                   largest_cache(root) };
+                                   read_caches(root) };
         return 0;
 }

@@ -143,7 +143,8 @@ int scores_launch(struct scores *scores, const struct bench_spec *spec, const st
                         return r;
 
                 const struct task task = { .combination = *combination,
-                                           .loops = loops_for(combination, stage.size, &spec->resources),
+                                           .loops = loops_for(combination, stage.size, stage.n_shares,
+                                                              &spec->resources),
                                            .source = source.start,
                                            .target = target.start,
                                            .prime = spec->prime,

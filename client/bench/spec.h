@@ -41,7 +41,9 @@ struct choices {
 struct resources {
         uint32_t cpus;
         uint64_t memory;
-        uint64_t cache; /* the largest */
+        struct caches {
+                uint64_t first, second, last; /* for data, by level */
+        } caches;
 };
 
 struct bench_spec {

@@ -2,6 +2,7 @@
 #include "client/bench/loops.h"
 
 #ifdef __x86_64__
+#include <cpuid.h>
 #include <immintrin.h>
 #endif
 
@@ -112,8 +113,34 @@ DEFINE_X86_SET(avx512, 64, "avx512f", STREAM_512);
 DEFINE_X86_SET(avx2, 32, "avx2", STREAM_256);
 DEFINE_X86_SET(sse2, 16, "sse2", STREAM_128);
 
-const struct loops *loops_in_order(size_t index, bool streaming)
+static void write_string(const struct piece *piece, uint8_t value)
 {
+        struct piece rest = *piece;
+        __asm__ volatile("rep stosb" : "+D"(rest.target), "+c"(rest.size) : "a"(value) : "memory");
+}
+
+static void copy_string(const struct piece *piece)
+{
+        struct piece rest = *piece;
+        __asm__ volatile("rep movsb" : "+D"(rest.target), "+S"(rest.source), "+c"(rest.size) : : "memory");
+}
+
+static const struct loops string_loops = { "string", read_sse2, write_string, copy_string };
+
+static bool has_fast_strings(void)
+{
+        const unsigned extended_features = 7, erms = 1U << 9;
+        unsigned eax, ebx, ecx, edx;
+
+        return __get_cpuid_count(extended_features, 0, &eax, &ebx, &ecx, &edx) && ebx & erms;
+}
+
+const struct loops *loops_in_order(size_t index, enum stores stores)
+{
+        bool streaming = stores == STORES_STREAMING;
+
+        if (stores == STORES_STRING && has_fast_strings())
+                return index > 0 ? NULL : &string_loops;
         if (__builtin_cpu_supports("avx512f") && index-- == 0)
                 return streaming ? &avx512_streaming : &avx512_cached;
         if (__builtin_cpu_supports("avx2") && index-- == 0)
@@ -126,7 +153,7 @@ const struct loops *loops_in_order(size_t index, bool streaming)
 /* On arm64 this is Advanced SIMD, which every CPU has. */
 DEFINE_SET(simd128, 16, );
 
-const struct loops *loops_in_order(size_t index, _unused_ bool streaming)
+const struct loops *loops_in_order(size_t index, _unused_ enum stores stores)
 {
         return index > 0 ? NULL : &simd128_cached;
 }

@@ -54,6 +54,8 @@ completions() {
         assert_equal "$(completions 'perfctl show w --dec')" --decimal-comma
         assert_equal "$(completions 'perfctl show w --by p')" 'pool process'
         assert_equal "$(completions 'perfctl show w --format=j')" json
+        assert_equal "$(completions 'perfctl bench --test read,random-c')" read,random-copy
+        assert_equal "$(completions 'perfctl bench --mode=c')" concurrent
 }
 
 @test "watches, their tags and events are completed" {
