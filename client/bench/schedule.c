@@ -1,5 +1,6 @@
 #include "client/bench/schedule.h"
 
+#include <assert.h>
 #include <inttypes.h>
 
 enum {
@@ -24,6 +25,7 @@ static uint64_t workers_wanted(const struct bench_spec *spec, const struct combi
 {
         uint64_t cpus = MIN(spec->resources.cpus, WORKERS_MAX), chunks = spec->chunks.count;
 
+        assert(chunks > 0);
         switch (combination->workers) {
         case WORKERS_SINGLE:
                 return 1;

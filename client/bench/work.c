@@ -101,10 +101,10 @@ struct work *work_prepare(const struct task *task, const struct share *share)
                         piece->stride = (task->prime ?: prime_for(n)) % n * combination->element;
                 if (task->target)
                         piece->target = task->target + range->start;
-                if (task->source) {
-                        piece->source = task->source + range->start;
-                        fill(task->source + range->start, range);
-                }
+                if (!task->source)
+                        continue;
+                piece->source = task->source + range->start;
+                fill(task->source + range->start, range);
                 if (test_action(combination->test) == TEST_READ)
                         work->expected_sum += expected_sum(piece, combination);
         }

@@ -117,9 +117,9 @@ in_cgroup() {
 
 @test "progress shows on a terminal only" {
         need_program script
-        local short='perfctl bench --test read --workers 1,2 --size 64K --runs 1'
-        assert_contains "$(script -qec "$short" /dev/null)" '[2/2] read/distributed/2/8B, launch 3 of 3'
-        assert_lacks "$($short 2>&1)" launch
+        local line='perfctl bench --test read --workers 1,2 --size 64K --runs 1'
+        assert_contains "$(script -qec "$line" /dev/null)" '[2/2] read/distributed/2/8B, launch 3 of 3'
+        assert_lacks "$($line 2>&1)" launch
 }
 
 @test "unknown words and counts of zero are refused" {

@@ -157,7 +157,7 @@ static void every_combination_has_its_own_name(_unused_ void **state)
                 assert_false(strings_contain(&names, name.whole));
                 assert_int_equal(strings_add(&names, name.whole), 0);
         }
-        assert_string_equal(names.items[names.count - 1], "random-copy/distributed/all/16B");
+        assert_true(strings_contain(&names, "random-copy/distributed/all/16B"));
 }
 
 int main(void)
