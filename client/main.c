@@ -28,6 +28,15 @@ static int print_about(const struct request *request)
         return EXIT_SUCCESS;
 }
 
+/* stat's report goes to stderr, beside its sheet. */
+static bool report_takes_color(const struct request *request)
+{
+        if (request->values[OPTION_CHECK])
+                return output_takes_color(STDERR_FILENO);
+        return verb_takes(request->verb, OPTION_COLOR) && !request->values[OPTION_OUTPUT] &&
+               output_takes_color(STDOUT_FILENO);
+}
+
 static int copy_reply(struct session *session, struct request *request, struct error *error)
 {
         /* A command keeps standard output to itself. */
@@ -37,6 +46,8 @@ static int copy_reply(struct session *session, struct request *request, struct e
         if (r < 0)
                 return r;
 
+        if (report_takes_color(request) && request_add(request, OPTION_COLOR, "") < 0)
+                return error_memory(error);
         r = session_begin(session, request, error);
         if (r < 0)
                 return r;

@@ -138,3 +138,8 @@ int output_commit(struct output *output, struct error *error)
         output->draft_exists = false;
         return 0;
 }
+
+bool output_takes_color(int fd)
+{
+        return isatty(fd) && !*(getenv("NO_COLOR") ?: "") && !streq(getenv("TERM") ?: "", "dumb");
+}

@@ -12,3 +12,6 @@ void output_free(struct output *output);
 
 int output_write(struct output *output, const void *bytes, size_t size, struct error *error);
 int output_commit(struct output *output, struct error *error);
+
+/* Whether it is a terminal, and the user has nothing against colour. */
+bool output_takes_color(int fd);

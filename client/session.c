@@ -78,6 +78,8 @@ int session_read(struct session *session, struct frame *ret, struct error *error
                 session->failed |= ret->kind == FRAME_ERROR;
                 if (ret->kind == FRAME_NOTE || ret->kind == FRAME_ERROR)
                         fprintf(stderr, "perfctl: %.*s", (int) ret->length, ret->payload);
+                if (ret->kind == FRAME_REPORT)
+                        (void) fwrite(ret->payload, 1, ret->length, stderr);
                 if (ret->kind == FRAME_BEGUN && session->command.pid > 0) {
                         r = command_release(&session->command, error);
                         if (r < 0)

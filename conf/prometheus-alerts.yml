@@ -36,6 +36,15 @@ groups:
         annotations:
           summary: "Pool {{ $labels.pool }} of {{ $labels.process }} has doubled in an hour, to {{ $value }} threads"
 
+      # Needs a [check] section.
+      - alert: ThreadperfCheckFailed
+        expr: threadperf_check_state{verdict="failed"} == 1
+        for: 5m
+        labels:
+          severity: warning
+        annotations:
+          summary: "Check {{ $labels.check }} has failed: see perfctl checks"
+
       # Needs a watch with: events = wait=runqueue-wait@latency
       - alert: ThreadPoolWaitsForCPU
         expr: histogram_quantile(0.99, rate(threadperf_wait_seconds_bucket[5m])) > 0.02

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "daemon/config/checks.h"
 #include "daemon/config/reader.h"
 
 void config_done(struct config *config)
@@ -12,6 +13,9 @@ void config_done(struct config *config)
         for (size_t i = 0; i < config->n_watches; i++)
                 watch_spec_done(&config->watches[i]);
         free(config->watches);
+        for (size_t i = 0; i < config->n_checks; i++)
+                check_spec_done(&config->checks[i]);
+        free(config->checks);
         pool_rules_free(config->pools);
         strings_done(&config->metrics);
         strings_done(&config->notes);

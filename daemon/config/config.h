@@ -25,6 +25,8 @@ struct config {
 
         struct watch_spec *watches; /* the enabled ones */
         size_t n_watches;
+        struct check_spec *checks;
+        size_t n_checks;
         struct pool_rules *pools;
         struct strings metrics; /* NAME=FORMULA, from [metric NAME] */
 

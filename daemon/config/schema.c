@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/parse.h"
 #include "base/suggest.h"
+#include "daemon/config/checks.h"
 #include "daemon/config/section.h"
 #include "daemon/config/verify.h"
 
@@ -64,22 +65,27 @@ static int parse_max_size(const char *value, void *field, struct error *error)
         return error_remedy(error, -EINVAL, "give at least 1M, such as 256M; or set enabled = no");
 }
 
-static int parse_switch(const char *value, void *field, struct error *error)
+int config_parse_switch(const char *value, void *field, struct error *error)
 {
         return parse_boolean(value, field, error);
 }
 
-static int parse_strings(const char *value, void *field, struct error *error)
+int config_parse_strings(const char *value, void *field, struct error *error)
 {
         return strings_add(field, value) < 0 ? error_memory(error) : 0;
 }
 
-static int parse_formula(const char *value, void *field, struct error *error)
+int config_parse_text(const char *value, void *field, struct error *error)
 {
         struct buffer *definition = field;
 
         buffer_puts(definition, value);
         return definition->failed ? error_memory(error) : 0;
+}
+
+int config_parse_count(const char *value, void *field, struct error *error)
+{
+        return parse_unsigned(value, UINT32_MAX, field, error);
 }
 
 static int apply_settings(const struct section *section, struct config *config, struct error *error)
@@ -95,7 +101,7 @@ static int apply_metric(const struct section *section, struct config *config, st
         int r = section_fill(section, &definition, error);
         if (r >= 0)
                 r = verify_metric(section, definition.data, error);
-        return r < 0 ? r : parse_strings(definition.data, &config->metrics, error);
+        return r < 0 ? r : config_parse_strings(definition.data, &config->metrics, error);
 }
 
 static int apply_pool(const struct section *section, struct config *config, struct error *error)
@@ -133,9 +139,9 @@ static int apply_watch(const struct section *section, struct config *config, str
 
 #define CONFIG_FIELD(field, parser) .parse = (parser), .offset = offsetof(struct config, field)
 #define WATCH_FIELD(field) \
-        .repeats = true, .parse = parse_strings, .offset = offsetof(struct watch_spec, field)
+        .repeats = true, .parse = config_parse_strings, .offset = offsetof(struct watch_spec, field)
 
-const struct config_key config_key_enabled = { "enabled", VALUE_WORD, .parse = parse_switch };
+const struct config_key config_key_enabled = { "enabled", VALUE_WORD, .parse = config_parse_switch };
 
 static const struct config_key daemon_keys[] = {
         { "engine", VALUE_WORD, CONFIG_FIELD(engine, parse_engine) },
@@ -144,14 +150,14 @@ static const struct config_key daemon_keys[] = {
 };
 
 static const struct config_key history_keys[] = {
-        { "enabled", VALUE_WORD, CONFIG_FIELD(history.enabled, parse_switch) },
+        { "enabled", VALUE_WORD, CONFIG_FIELD(history.enabled, config_parse_switch) },
         { "keep", VALUE_WORD, CONFIG_FIELD(history.keep, parse_keep) },
         { "max-size", VALUE_WORD, CONFIG_FIELD(history.max_size, parse_max_size) },
         { 0 },
 };
 
 static const struct config_key metric_keys[] = {
-        { "formula", VALUE_FORMULA, .required = true, .parse = parse_formula },
+        { "formula", VALUE_FORMULA, .required = true, .parse = config_parse_text },
         { 0 },
 };
 
@@ -178,6 +184,7 @@ const struct config_kind config_kinds[] = {
         { "metric", .named = true, .limit = 256, .keys = metric_keys, .apply = apply_metric },
         { "pool", .named = true, .limit = 256, .keys = pool_keys, .apply = apply_pool },
         { "watch", .named = true, .limit = CONFIG_WATCHES_MAX, .keys = watch_keys, .apply = apply_watch },
+        { "check", .named = true, .limit = CONFIG_CHECKS_MAX, .keys = check_keys, .apply = apply_check },
         { 0 },
 };
 

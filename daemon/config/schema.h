@@ -39,3 +39,9 @@ extern const struct config_key config_key_enabled;
 const struct config_kind *config_kind_find(const char *name, struct error *error);
 const struct config_key *config_key_find(const struct config_kind *kind, const char *name,
                                          struct error *error);
+
+/* For a key's `parse`: into a bool, a struct strings, a struct buffer and a uint64_t. */
+int config_parse_switch(const char *value, void *field, struct error *error);
+int config_parse_strings(const char *value, void *field, struct error *error);
+int config_parse_text(const char *value, void *field, struct error *error);
+int config_parse_count(const char *value, void *field, struct error *error);

@@ -45,16 +45,30 @@ int verify_selector(const struct section *section, const struct selector_spec *s
         return compile_selector(section, section->line, spec, NULL, error);
 }
 
-static int compile_columns(const struct watch_spec *spec, const struct strings *known_metrics,
-                           const struct topology *topology, struct error *error)
+static int plan_on(const struct watch_spec *spec, const struct strings *known_metrics,
+                   const struct topology *topology, struct plan **ret, struct error *error)
 {
         const struct plan_spec plan_spec = { .events = &spec->events,
                                              .metrics = &spec->metrics,
                                              .known_metrics = known_metrics,
                                              .topology = topology };
+        return plan_new(&plan_spec, ret, error);
+}
+
+int compile_plan(const struct watch_spec *spec, const struct strings *known_metrics, struct plan **ret,
+                 struct error *error)
+{
+        _cleanup_(topology_done) struct topology topology = { 0 };
+
+        return machine_topology(&topology, error) ?: plan_on(spec, known_metrics, &topology, ret, error);
+}
+
+static int compile_columns(const struct watch_spec *spec, const struct strings *known_metrics,
+                           const struct topology *topology, struct error *error)
+{
         struct plan *plan;
 
-        int r = plan_new(&plan_spec, &plan, error);
+        int r = plan_on(spec, known_metrics, topology, &plan, error);
         if (r < 0)
                 return r;
 

@@ -104,6 +104,7 @@ static void close_step(struct history *history, struct entry *entry, int64_t sec
         struct batch *pending = &history->pending;
         size_t offset = pending->bytes.length;
 
+        watch_keep_opening(entry->watch, second);
         entry_sum_up(entry);
         record_write(&entry->writer, &entry->watch->step, &(struct record_head){ second, second + 1, false },
                      &pending->bytes);

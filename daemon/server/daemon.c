@@ -10,6 +10,7 @@
 #include "daemon/server/keeper.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
+#include "daemon/server/sentry.h"
 #include "daemon/server/server.h"
 
 enum {
@@ -99,6 +100,8 @@ static int apply_config(struct daemon *daemon, struct config *config, struct err
         int r = monitor_configure(daemon->monitor, config, &notes, error);
         if (r >= 0)
                 keeper_configure(daemon->keeper, &config->history);
+        if (r >= 0 && sentry_configure(daemon->server, config) < 0)
+                r = error_memory(error);
         refresher_update(&daemon->server->refresher);
         return r;
 }

@@ -18,6 +18,8 @@ static const struct {
         [VERB_DIFF] = { handle_diff },
         [VERB_TOP] = { handle_top },
         [VERB_METRICS] = { handle_metrics },
+        [VERB_CHECK] = { handle_check },
+        [VERB_CHECKS] = { handle_checks },
         [VERB_THREADS] = { handle_threads },
         [VERB_EVENTS] = { handle_events, .without_monitor = true },
         [VERB_DOCTOR] = { handle_doctor, .without_monitor = true },

@@ -14,6 +14,7 @@ handler_t handle_get, handle_head, handle_result, handle_show;
 handler_t handle_export, handle_diff;
 handler_t handle_stat;
 handler_t handle_top, handle_metrics;
+handler_t handle_check, handle_checks;
 handler_t handle_events;
 handler_t handle_doctor;
 

@@ -7,6 +7,7 @@
 #include "daemon/server/access.h"
 #include "daemon/server/connection.h"
 #include "daemon/server/log.h"
+#include "daemon/server/sentry.h"
 #include "wire/address.h"
 #include "wire/frame.h"
 
@@ -46,6 +47,7 @@ void server_free(struct server *server)
                 return;
         while (server->connections)
                 connection_free(server->connections);
+        sentry_free(server->sentry);
         if (server->accepting)
                 event_free(server->accepting);
         closep(&server->spare_fd);

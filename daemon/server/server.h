@@ -18,6 +18,7 @@ struct server {
         struct refresher refresher;
         struct history *history; /* borrowed; may be NULL */
         struct error why_no_history;
+        struct sentry *sentry; /* NULL without checks in the config */
 
         struct event *accepting;
         int spare_fd;

@@ -108,26 +108,6 @@ static int read_layout(const struct request *request, struct layout *ret, struct
         return layout_from_request(&as_sheet, ret, error) ?: layout_check_for_history(ret, error);
 }
 
-static int read_query(const struct request *request, struct steps_query *ret, struct error *error)
-{
-        uint64_t step = 0;
-
-        int r = period_from_request(request, &ret->period, error)
-                        ?: request_duration(request, OPTION_STEP, 1, &step, error);
-        if (r < 0)
-                return r;
-        if (step % NSEC_PER_SEC != 0) {
-                error_set(error, -EINVAL,
-                          "history has whole seconds for the last hour and whole minutes before, "
-                          "so no step of %.32s",
-                          request->values[OPTION_STEP]);
-                return error_remedy(error, -EINVAL,
-                                    "use --step 1s or longer; 'perfctl stat -I' counts finer steps");
-        }
-        ret->step = step > 0 ? (int64_t) (step / NSEC_PER_SEC) : STEP_FINEST;
-        return 0;
-}
-
 static int export_long(struct call *call, const struct request *request, const struct layout *layout,
                        const struct steps_query *query, struct error *error)
 {
@@ -158,7 +138,7 @@ int handle_export(struct call *call, const struct request *request, struct error
         struct steps_query query;
         struct layout layout = { 0 };
 
-        int r = read_layout(request, &layout, error) ?: read_query(request, &query, error);
+        int r = read_layout(request, &layout, error) ?: steps_query_from_request(request, &query, error);
         if (r < 0)
                 return r;
 

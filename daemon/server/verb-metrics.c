@@ -3,6 +3,7 @@
 
 #include "daemon/history/history.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/sentry.h"
 #include "daemon/watch/prometheus.h"
 
 enum {
@@ -111,7 +112,8 @@ int handle_metrics(struct call *call, _unused_ const struct request *request, st
                 return r;
 
         /* These come first, so that no tag can take their names. */
-        if (add_health(&scrape, call->server) < 0)
+        if (add_health(&scrape, call->server) < 0 ||
+            !(scrape.sheets[scrape.count++] = sentry_series(call->server->sentry)))
                 return error_memory(error);
         for (struct watch *watch = NULL; r >= 0 && (watch = monitor_next(call->server->monitor, watch));)
                 r = add_watch_series(&scrape, call, watch, error);

@@ -1,7 +1,9 @@
-/* stat: a watch of the client's own, which lasts as long as the reply. */
+/* stat: a watch of the client's own, which lasts as long as the reply. So has check --for. */
 
+#include "daemon/server/checker.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
+#include "wire/frame.h"
 
 enum {
         STEP_MIN_MS = 10
@@ -14,6 +16,8 @@ struct stat_stream {
         struct layout layout;
         char *sort;
         struct sheet_stream document;
+        struct checker checker;
+        bool only_report; /* the checks' report is the output, and there is no sheet */
 
         /* CLOCK_MONOTONIC. Steps keep to a grid from the start, however late each is taken. */
         uint64_t step_start, end;
@@ -29,6 +33,7 @@ static void stat_free(struct stream *stream)
 
         if (stat->watch)
                 monitor_remove(stat->monitor, stat->watch);
+        checker_done(&stat->checker);
         strings_done(&stat->told);
         free(stat->sort);
         free(stat);
@@ -65,19 +70,57 @@ static int tell_once(struct stat_stream *stat, struct call *call, const struct s
         return 0;
 }
 
+static uint64_t step_start_utc(const struct stat_stream *stat)
+{
+        uint64_t step_age = clock_ns(CLOCK_MONOTONIC) - stat->step_start;
+        return clock_ns(CLOCK_REALTIME) - step_age;
+}
+
 static int sorted_sheet(struct stat_stream *stat, bool head_only, struct sheet **ret, struct strings *notes,
                         struct error *error)
 {
-        uint64_t step_age = clock_ns(CLOCK_MONOTONIC) - stat->step_start;
         const struct sheet_query query = {
                 .view = stat->layout.view,
                 .head_only = head_only,
                 .step = stat->step > 0,
-                .step_start_utc = clock_ns(CLOCK_REALTIME) - step_age,
+                .step_start_utc = step_start_utc(stat),
         };
 
         int r = watch_sheet(stat->watch, &query, ret, notes, error);
         return r < 0 ? r : sheet_sort(*ret, stat->sort, stat->layout.limit, error);
+}
+
+/* In JSON, the report is a member of the sheet's object. */
+static int end_document(struct stat_stream *stat, struct call *call, struct buffer *text, struct error *error)
+{
+        if (sheet_stream_end(&stat->document, text) < 0)
+                return error_memory(error);
+        if (!stat->checker.judge || stat->layout.style.format != FORMAT_JSON)
+                return 0;
+
+        struct checker checker = stat->checker;
+        checker.style.format = REPORT_JSON;
+        text->length -= strlen("}\n");
+        buffer_puts(text, ",\"checks\":");
+        int r = checker_report(&checker, call, text, error);
+        if (r < 0)
+                return r;
+        text->length -= strlen("\n");
+        buffer_puts(text, "}\n");
+        return 0;
+}
+
+static int send_report(struct stat_stream *stat, struct call *call, struct error *error)
+{
+        _cleanup_(buffer_done) struct buffer report = { 0 };
+
+        if (stat->only_report)
+                return checker_report(&stat->checker, call, call_text(call), error) ?: call_send(call, error);
+
+        int r = checker_report(&stat->checker, call, &report, error);
+        if (r >= 0)
+                frame_add(&call->output, FRAME_REPORT, report.data, report.length);
+        return r;
 }
 
 static int send_rows(struct stat_stream *stat, struct call *call, bool last, struct error *error)
@@ -85,7 +128,13 @@ static int send_rows(struct stat_stream *stat, struct call *call, bool last, str
         _cleanup_(sheet_freep) struct sheet *sheet = NULL;
         _cleanup_(strings_done) struct strings notes = { 0 };
 
-        int r = sorted_sheet(stat, false, &sheet, &notes, error);
+        int r = stat->checker.judge ? checker_take_window(&stat->checker, stat->watch,
+                                                          stat->step > 0 ? step_start_utc(stat) : 0, error)
+                                    : 0;
+        if (r < 0 || stat->only_report)
+                return r;
+
+        r = sorted_sheet(stat, false, &sheet, &notes, error);
         if (r < 0)
                 return r;
 
@@ -94,10 +143,9 @@ static int send_rows(struct stat_stream *stat, struct call *call, bool last, str
         stat->saw_value |= has_value(sheet);
 
         struct buffer *text = call_text(call);
-        if (tell_once(stat, call, &notes) < 0 || sheet_stream_add(&stat->document, sheet, text) < 0 ||
-            (last && sheet_stream_end(&stat->document, text) < 0))
+        if (tell_once(stat, call, &notes) < 0 || sheet_stream_add(&stat->document, sheet, text) < 0)
                 return error_memory(error);
-        return call_send(call, error);
+        return (last ? end_document(stat, call, text, error) : 0) ?: call_send(call, error);
 }
 
 static int finish(struct stat_stream *stat, struct call *call, struct error *error)
@@ -107,6 +155,9 @@ static int finish(struct stat_stream *stat, struct call *call, struct error *err
                 r = send_rows(stat, call, true, error);
         if (r < 0)
                 return r;
+
+        if (stat->checker.judge)
+                return send_report(stat, call, error);
 
         const struct plan *plan = watch_plan(stat->watch);
         if (!can_count(plan) ||
@@ -160,7 +211,16 @@ static int stat_advance(struct stream *stream, struct call *call, struct error *
 static int read_options(struct stat_stream *stat, const struct request *request, uint64_t *duration,
                         struct error *error)
 {
-        int r = layout_from_request(request, &stat->layout, error);
+        struct request of_sheet = *request;
+
+        stat->only_report =
+                request->values[OPTION_CHECK] && streq(request->values[OPTION_FORMAT] ?: "", "tap");
+        if (stat->only_report) {
+                stat->checker.style.format = REPORT_TAP;
+                of_sheet.values[OPTION_FORMAT] = NULL;
+        }
+        int r = layout_from_request(&of_sheet, &stat->layout, error)
+                        ?: checker_init(&stat->checker, request, error);
         if (r >= 0)
                 r = request_duration(request, OPTION_INTERVAL, STEP_MIN_MS, &stat->step, error);
         if (r >= 0)
@@ -190,23 +250,25 @@ static int check_sort(struct stat_stream *stat, struct error *error)
         return stat->sort ? sorted_sheet(stat, true, &head, &notes, error) : 0;
 }
 
-int handle_stat(struct call *call, const struct request *request, struct error *error)
+/* NULL when out of memory. */
+static struct stat_stream *begin_stream(struct call *call)
 {
         struct stat_stream *stat = malloc(sizeof(*stat));
         if (!stat)
-                return error_memory(error);
+                return NULL;
+
         *stat = (struct stat_stream){
                 .stream = { .advance = stat_advance, .free = stat_free },
                 .monitor = call->server->monitor,
         };
         call_begin_stream(call, &stat->stream);
+        return stat;
+}
 
-        uint64_t duration = 0;
-        int r = read_options(stat, request, &duration, error);
-        if (r >= 0)
-                r = add_watch(call, request, request->verb->name, WATCH_TRANSIENT, &stat->watch, error);
-        if (r >= 0)
-                r = check_sort(stat, error);
+static int begin_steps(struct stat_stream *stat, struct call *call, const struct request *request,
+                       uint64_t duration, struct error *error)
+{
+        int r = stat->checker.judge ? judge_bind(stat->checker.judge, watch_plan(stat->watch), error) : 0;
         if (r < 0)
                 return r;
 
@@ -219,4 +281,47 @@ int handle_stat(struct call *call, const struct request *request, struct error *
                 return error_memory(error);
         call_announce(call);
         return 0;
+}
+
+int handle_stat(struct call *call, const struct request *request, struct error *error)
+{
+        struct stat_stream *stat = begin_stream(call);
+        if (!stat)
+                return error_memory(error);
+
+        uint64_t duration = 0;
+        int r = read_options(stat, request, &duration, error);
+        if (r >= 0)
+                r = add_watch(call, request, request->verb->name, WATCH_TRANSIENT, &stat->watch, error);
+        if (r >= 0)
+                r = check_sort(stat, error);
+        return r < 0 ? r : begin_steps(stat, call, request, duration, error);
+}
+
+int check_live(struct call *call, const struct request *request, struct checker *checker, struct error *error)
+{
+        struct stat_stream *stat = begin_stream(call);
+        if (!stat)
+                return error_memory(error);
+        stat->checker = TAKE(*checker, (struct checker){ 0 });
+        stat->only_report = true;
+        stat->step = NSEC_PER_SEC;
+
+        struct watch *model;
+        uint64_t duration = 0;
+        int r = request_duration(request, OPTION_STEP, STEP_MIN_MS, &stat->step, error)
+                        ?: request_duration(request, OPTION_FOR, 1, &duration, error)
+                        ?: monitor_find(stat->monitor, request->operands.items[0], &model, error);
+        if (r < 0)
+                return r;
+
+        const struct watch_request wanted = {
+                .spec = &watch_info(model)->spec,
+                .origin = WATCH_TRANSIENT,
+                .caller_uid = call->peer.uid,
+                .caller_pid = call->peer.pid,
+                .same_targets_as = model,
+        };
+        return monitor_add(stat->monitor, &wanted, &stat->watch, &call->notes, error)
+                       ?: begin_steps(stat, call, request, duration, error);
 }

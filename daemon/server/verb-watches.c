@@ -55,6 +55,17 @@ static void describe_spec(const struct watch_spec *spec, struct buffer *text)
         }
 }
 
+/* Where they cannot be counted, a check on them is then missing, and not wrong usage. */
+static bool checks_hardware_defaults(const struct request *request)
+{
+        for (const struct argument *argument = request->arguments;
+             argument < request->arguments + request->n_arguments; argument++)
+                if (argument->option == OPTION_CHECK &&
+                    (strstr(argument->value, "cycles") || strstr(argument->value, "instructions")))
+                        return true;
+        return false;
+}
+
 int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
               struct watch **ret, struct error *error)
 {
@@ -73,7 +84,8 @@ int add_watch(struct call *call, const struct request *request, const char *name
                 .caller_uid = call->peer.uid,
                 .caller_pid = call->peer.pid,
                 .command_pid = (int32_t) command_pid,
-                .hardware_defaults = verb_id(request->verb) == VERB_STAT && machine_has_pmu(),
+                .hardware_defaults = verb_id(request->verb) == VERB_STAT &&
+                                     (machine_has_pmu() || checks_hardware_defaults(request)),
         };
         return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);
 }

@@ -95,6 +95,26 @@ int period_from_request(const struct request *request, struct period *ret, struc
                                 ret, error);
 }
 
+int steps_query_from_request(const struct request *request, struct steps_query *ret, struct error *error)
+{
+        uint64_t step = 0;
+
+        int r = period_from_request(request, &ret->period, error)
+                        ?: request_duration(request, OPTION_STEP, 1, &step, error);
+        if (r < 0)
+                return r;
+        if (step % NSEC_PER_SEC != 0) {
+                error_set(error, -EINVAL,
+                          "history has whole seconds for the last hour and whole minutes before, "
+                          "so no step of %.32s",
+                          request->values[OPTION_STEP]);
+                return error_remedy(error, -EINVAL,
+                                    "use --step 1s or longer; 'perfctl stat -I' counts finer steps");
+        }
+        ret->step = step > 0 ? (int64_t) (step / NSEC_PER_SEC) : STEP_FINEST;
+        return 0;
+}
+
 int layout_check_for_history(const struct layout *layout, struct error *error)
 {
         if (layout->view != VIEW_TOTAL && layout->view != VIEW_POOL) {

@@ -34,6 +34,8 @@ static inline bool request_has_period(const struct request *request)
 
 /* From --since and --until. */
 int period_from_request(const struct request *request, struct period *ret, struct error *error);
+/* The same and --step. Leaves `by_pool` alone. */
+int steps_query_from_request(const struct request *request, struct steps_query *ret, struct error *error);
 /* The current second, for period_parse(). */
 int64_t wall_second(void);
 /* Refuses the views and formats that history does not have. */

@@ -69,6 +69,9 @@ bool watch_pack_window(struct watch *watch, const char *boot, bool whole, struct
         pack_bytes(&save, targets.data, targets.length);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 pack_view(&watch->views[view], whole, watch->now, &save);
+        /* Only a window that was started anew has this. */
+        if (watch->opening.restarted)
+                pack_signed(&save, watch->opening.second);
         pack_sealed(out, &save);
         return whole;
 }
@@ -164,6 +167,9 @@ int watch_unpack_window(struct watch *watch, const char *boot, struct unpacker i
                         if (r < 0)
                                 return r;
                 }
+                if (unpacker_left(&save) > 0)
+                        watch->opening =
+                                (struct opening){ .restarted = true, .second = unpack_signed(&save) };
         }
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 if (!has_its_labels(&watch->views[view], label_counts[view]))

@@ -14,6 +14,7 @@ void watch_free(struct watch *watch)
                 return;
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 rows_done(&watch->views[view]);
+        opening_done(&watch->opening);
         series_set_done(&watch->step);
         buffer_done(&watch->machine);
         free(watch->slots);
@@ -104,6 +105,8 @@ void watch_restart(struct watch *watch, uint64_t time)
 {
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 rows_restart(&watch->views[view], time);
+        opening_done(&watch->opening);
+        watch->opening = (struct opening){ .restarted = watch->now > 0 };
         watch->began = watch->now = time;
         watch->status &= STATUS_POLLED;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/watch/rows.h"
+#include "daemon/watch/samples.h"
 #include "daemon/watch/scope.h"
 #include "daemon/watch/series.h"
 #include "daemon/watch/watch.h"
@@ -27,6 +28,7 @@ struct watch {
         struct demand demand;
 
         struct rows views[VIEW_COUNT];
+        struct opening opening;
         uint64_t began, now;
         uint64_t scope_ended; /* when its last --pid or --tid exited, else 0 */
         uint32_t status;

@@ -16,6 +16,11 @@ struct judge_spec {
         uint64_t pass;    /* expressions that must; 0 for all */
 };
 
+static inline void judge_spec_done(struct judge_spec *spec)
+{
+        strings_done(&spec->expressions);
+}
+
 /* One row in one step. */
 struct judged_row {
         const char *label;         /* as the report names it; "" for the total */

@@ -5,9 +5,9 @@
 #include "base/text.h"
 
 static const char *const kind_names[FRAME_UNKNOWN] = {
-        [FRAME_OUT] = "out",           [FRAME_NOTE] = "note",   [FRAME_ERROR] = "error",
-        [FRAME_DENIED] = "denied",     [FRAME_BEGUN] = "begun", [FRAME_EXIT] = "exit",
-        [FRAME_PROGRESS] = "progress",
+        [FRAME_OUT] = "out",           [FRAME_NOTE] = "note",     [FRAME_ERROR] = "error",
+        [FRAME_DENIED] = "denied",     [FRAME_BEGUN] = "begun",   [FRAME_EXIT] = "exit",
+        [FRAME_PROGRESS] = "progress", [FRAME_REPORT] = "report",
 };
 
 void frame_add(struct buffer *out, enum frame_kind kind, const char *payload, size_t length)

@@ -16,6 +16,7 @@ enum frame_kind {
         FRAME_DENIED,   /* an error: this user may not use this daemon */
         FRAME_BEGUN,    /* a lasting reply has started to count */
         FRAME_PROGRESS, /* a line with the percentage that a long reply has reached */
+        FRAME_REPORT,   /* text for stderr, as it is: the checks of a reply whose output is a sheet */
         FRAME_EXIT,
         FRAME_UNKNOWN, /* of a later release: skip it */
 };

@@ -5,6 +5,7 @@
 #define WATCH_OPTIONS (SELECTOR_OPTIONS | TAKES(EVENTS) | TAKES(METRIC))
 #define ROW_OPTIONS (TAKES(ROW_POOL) | TAKES(ROW_PROCESS) | TAKES(ROW_UNIT) | TAKES(ROW_TID))
 #define PERIOD_OPTIONS (TAKES(SINCE) | TAKES(UNTIL))
+#define JUDGE_OPTIONS (TAKES(SKIP) | TAKES(SAMPLES) | TAKES(PASS) | TAKES(COLOR))
 #define STYLE_OPTIONS (TAKES(FORMAT) | TAKES(DECIMAL_COMMA) | TAKES(BOM) | TAKES(OUTPUT))
 #define TABLE_OPTIONS (STYLE_OPTIONS | TAKES(SORT) | TAKES(LIMIT))
 #define SHEET_OPTIONS (TABLE_OPTIONS | TAKES(BY))
@@ -65,6 +66,15 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_RUNS] = OPTION(0, "runs", "N", 0, "timed passes in each launch"),
         [OPTION_LAUNCHES] = OPTION(0, "launches", "N", 0, "repeats on new memory and threads (default 3)"),
 
+        [OPTION_CHECK] = OPTION(0, "check", "EXPR", OPTION_REPEATS, "fail unless this holds; also -f tap"),
+        [OPTION_SKIP] = OPTION(0, "skip", "N", 0, "leave the first N steps out of checks, as warm-up"),
+        [OPTION_SAMPLES] = OPTION(0, "samples", "N", 0, "a check needs at least N steps"),
+        [OPTION_PASS] = OPTION(0, "pass", "N", 0, "pass when N of the expressions do (default all)"),
+        [OPTION_CHECK_BY] =
+                OPTION(0, "by", "VIEW", 0, "total (default), or each pool, process, cgroup or thread"),
+        [OPTION_REPORT_FORMAT] = OPTION('f', "format", "REPORT", 0, "printf (default), json or tap"),
+        [OPTION_COLOR] = OPTION(0, "color", NULL, OPTION_WIRE_ONLY, "the report is for a terminal"),
+
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
         [OPTION_LIMIT] = OPTION(0, "limit", "N", 0, "print only the first N rows"),
@@ -89,7 +99,7 @@ const struct verb verb_table[VERB_COUNT] = {
                 .summary = "Count now, until Ctrl-C, --for or a command's end",
                 .example = "-c redis-server --for 10s",
                 .options = WATCH_OPTIONS | SHEET_OPTIONS | TAKES(INTERVAL) | TAKES(FOR) |
-                           TAKES(COMMAND_PID),
+                           TAKES(COMMAND_PID) | TAKES(CHECK) | JUDGE_OPTIONS,
                 .flags = VERB_PRIVATE | VERB_LASTS,
         },
         [VERB_ADD] = {
@@ -188,6 +198,21 @@ const struct verb verb_table[VERB_COUNT] = {
                 .example = "--listen '[::1]:9753'",
                 .options = TAKES(LISTEN),
                 .flags = VERB_HELPER,
+        },
+        [VERB_CHECK] = {
+                .name = "check",
+                OPERANDS("WATCH EXPR...", 2, SIZE_MAX),
+                .summary = "Pass or fail on a watch's steps",
+                .example = "web 'avg(task-clock@utilization) < 80' --since 5m --by pool",
+                .options = PERIOD_OPTIONS | TAKES(STEP) | TAKES(FOR) | JUDGE_OPTIONS | TAKES(CHECK_BY) |
+                           TAKES(REPORT_FORMAT) | TAKES(OUTPUT),
+        },
+        [VERB_CHECKS] = {
+                .name = "checks",
+                OPERANDS("", 0, 0),
+                .summary = "List the config's checks and their verdicts",
+                .example = "-f json",
+                .options = TABLE_OPTIONS,
         },
         [VERB_THREADS] = {
                 .name = "threads",

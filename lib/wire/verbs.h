@@ -48,6 +48,14 @@ enum option_id {
         OPTION_RUNS,
         OPTION_LAUNCHES,
 
+        OPTION_CHECK,
+        OPTION_SKIP,
+        OPTION_SAMPLES,
+        OPTION_PASS,
+        OPTION_CHECK_BY,
+        OPTION_REPORT_FORMAT,
+        OPTION_COLOR,
+
         OPTION_BY,
         OPTION_SORT,
         OPTION_LIMIT,
@@ -98,6 +106,8 @@ enum verb_id {
         VERB_TOP,
         VERB_METRICS,
         VERB_SERVE,
+        VERB_CHECK,
+        VERB_CHECKS,
         VERB_THREADS,
         VERB_EVENTS,
         VERB_BENCH,

@@ -8,6 +8,9 @@ tests:
     input_series:
       - { series: 'up{job="threadperf",instance="a"}', values: 1 0x20 }
       - { series: 'up{job="threadperf",instance="b"}', values: 1x21 }
+      - { series: 'threadperf_check_state{check="bad",verdict="failed"}', values: 1x21 }
+      - { series: 'threadperf_check_state{check="good",verdict="failed"}', values: 0x21 }
+      - { series: 'threadperf_check_state{check="good",verdict="passed"}', values: 1x21 }
       - { series: 'threadperf_daemon_lost_total{instance="a"}', values: 0x10 3x10 }
       - { series: 'threadperf_daemon_lost_total{instance="b"}', values: 7x21 }
       - { series: 'threadperf_task_clock_seconds_total{process="db",pool="full"}', values: 0+228x21 }
@@ -40,6 +43,11 @@ tests:
         exp_alerts:
           - exp_labels: { severity: warning, process: db, pool: full }
             exp_annotations: { summary: Pool full of db is 95% busy }
+      - eval_time: 20m
+        alertname: ThreadperfCheckFailed
+        exp_alerts:
+          - exp_labels: { severity: warning, check: bad, verdict: failed }
+            exp_annotations: { summary: "Check bad has failed: see perfctl checks" }
       - eval_time: 75m
         alertname: ThreadPoolGrowing
         exp_alerts:
