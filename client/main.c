@@ -9,6 +9,7 @@
 #include "client/report.h"
 #include "client/session.h"
 #include "wire/help.h"
+#include "wire/trace.h"
 
 DEFINE_CLEANUP(struct output *, output_free)
 
@@ -96,6 +97,11 @@ int main(int argc, char **argv)
                 return print_about(&request);
         if (request.verb->flags & VERB_HELPER)
                 return report_error(run_helper(request.verb, argv, &error), &error);
+        if (verb_id(request.verb) == VERB_EXPORT && trace_is_format(request.values[OPTION_FORMAT]))
+                return report_error(run_helper(&verb_table[VERB_TRACE], argv, &error), &error);
+        if (request.values[OPTION_MAX_SIZE])
+                return report_error(
+                        error_set(&error, -EINVAL, "--max-size is only for -f perfetto and xplane"), &error);
 
         struct session session = { 0 };
         r = copy_reply(&session, &request, &error);

@@ -1,6 +1,7 @@
 # Shared by scripts/run and scripts/test.
 
 root=$(realpath "$(dirname "${BASH_SOURCE[0]}")/..")
+export THREADPERF_READERS=${THREADPERF_READERS:-${XDG_CACHE_HOME:-${HOME:-/tmp}/.cache}/threadperf/readers}
 
 # Ubuntu's bpftool and perf are wrappers that refuse to run without the tools of the running kernel.
 for tools in /usr/lib/linux-tools/*/ "/usr/lib/linux-tools/$(uname -r)/"; do

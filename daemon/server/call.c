@@ -66,6 +66,16 @@ int call_note(struct call *call, const char *format, ...)
         return strings_add(&call->notes, note);
 }
 
+int call_tell_once(struct call *call, const struct strings *notes, struct strings *told)
+{
+        for (size_t i = 0; i < notes->count; i++)
+                if (!strings_contain(told, notes->items[i]) &&
+                    (strings_add(told, notes->items[i]) < 0 ||
+                     strings_add(&call->notes, notes->items[i]) < 0))
+                        return -ENOMEM;
+        return 0;
+}
+
 bool call_has_room(const struct call *call)
 {
         return call->output.length - call->sent < BACKLOG_SIZE;

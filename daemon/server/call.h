@@ -44,6 +44,8 @@ struct buffer *call_text(struct call *call);
 /* Sends the notes, and what was written to call_text(). */
 int call_send(struct call *call, struct error *error);
 int call_note(struct call *call, const char *format, ...) _printf_(2, 3);
+/* Notes those that are not yet among `told`, and adds them to it. */
+int call_tell_once(struct call *call, const struct strings *notes, struct strings *told);
 /* False while the client is behind with its reading. */
 bool call_has_room(const struct call *call);
 

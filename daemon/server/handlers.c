@@ -5,6 +5,7 @@ static const struct {
         bool without_monitor;
 } handlers[VERB_COUNT] = {
         [VERB_STAT] = { handle_stat },
+        [VERB_TRACE] = { handle_trace },
         [VERB_ADD] = { handle_add },
         [VERB_START] = { handle_start },
         [VERB_END] = { handle_end },

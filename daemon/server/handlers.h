@@ -15,6 +15,7 @@ handler_t handle_export, handle_diff;
 handler_t handle_stat;
 handler_t handle_top, handle_metrics;
 handler_t handle_check, handle_checks;
+handler_t handle_trace;
 handler_t handle_events;
 handler_t handle_doctor;
 

@@ -1,7 +1,8 @@
-/* export: a row for each step and pool, or those rows as a chart. */
+/* export: a row for each step and pool, or those rows as a chart or a timeline. */
 
 #include "daemon/server/export.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/tracks.h"
 #include "sheet/chart.h"
 
 struct export
@@ -11,13 +12,16 @@ struct export
         char *sort;
         struct sheet *sheet; /* one step at a time */
         struct sheet_stream document;
-        struct chart *chart; /* in place of the document */
+        struct chart *chart;  /* in place of the document */
+        struct tracks tracks; /* the same, if it has columns */
+        int64_t origin;       /* of the tracks: the first step's start */
 };
 
 static void export_done(struct walk *walk)
 {
         struct export *export = (struct export *) walk;
 
+        tracks_done(&export->tracks);
         chart_free(export->chart);
         sheet_free(export->sheet);
         free(export->sort);
@@ -86,6 +90,42 @@ static int take(struct walk *walk, _unused_ struct call *call, const struct step
         return r < 0 ? error_memory(error) : STREAM_MORE;
 }
 
+static int take_for_timeline(struct walk *walk, _unused_ struct call *call, const struct step *step,
+                             struct buffer *text, struct error *error)
+{
+        struct export *export = (struct export *) walk;
+        struct tracks *tracks = &export->tracks;
+
+        if (tracks->packer.n_columns == 0) {
+                export->origin = step ? step->start : wall_second();
+                tracks_pack_head(tracks,
+                                 (struct trace_head){ .source = TRACE_OF_HISTORY,
+                                                      .realtime = (uint64_t) export->origin * NSEC_PER_SEC });
+        }
+        if (!step) {
+                tracks_pack_end(tracks, 0, 0);
+                return tracks_take(tracks, text) < 0 ? error_memory(error) : STREAM_DONE;
+        }
+
+        int r = fill_sheet(export, step, error);
+        if (r < 0)
+                return r;
+        tracks_pack_step(tracks, export->sheet, (uint64_t) (step->start - export->origin) * NSEC_PER_SEC,
+                         (uint64_t) (step->end - step->start) * NSEC_PER_SEC);
+
+        sheet_clear_rows(export->sheet);
+        if (add_row(export, step, &step->total) < 0)
+                return error_memory(error);
+        if (step->observed)
+                tracks_add_total(tracks, export->sheet);
+        return tracks_take(tracks, text) < 0 ? error_memory(error) : STREAM_MORE;
+}
+
+static bool wants_timeline(const struct request *request)
+{
+        return trace_is_format(request->values[OPTION_FORMAT]);
+}
+
 static bool wants_chart(const struct request *request)
 {
         return request->values[OPTION_FORMAT] && streq(request->values[OPTION_FORMAT], "svg");
@@ -97,9 +137,14 @@ static int read_layout(const struct request *request, struct layout *ret, struct
         const char **format = &as_sheet.values[OPTION_FORMAT];
         enum format ignored;
 
-        *format = wants_chart(request) ? "printf" : *format ?: "csv";
+        *format = wants_chart(request) || wants_timeline(request) ? "printf" : *format ?: "csv";
         if (format_from_name(*format, &ignored, error) < 0)
-                return error_remedy(error, -EINVAL, "use csv, printf, json or svg");
+                return error_remedy(error, -EINVAL, "use csv, printf, json, svg, perfetto or xplane");
+        if (wants_timeline(request) &&
+            (request->values[OPTION_LIMIT] || request->values[OPTION_SORT] || request->values[OPTION_WIDE])) {
+                error_set(error, -EINVAL, "a timeline has a track for every pool and event");
+                return error_remedy(error, -EINVAL, "leave out --sort, --limit and --wide");
+        }
         if (wants_chart(request) && (request->values[OPTION_LIMIT] || request->values[OPTION_SORT])) {
                 error_set(error, -EINVAL, "a chart orders and limits its pools by itself");
                 return error_remedy(error, -EINVAL,
@@ -115,7 +160,7 @@ static int export_long(struct call *call, const struct request *request, const s
         if (!export || (layout->sort && !(export->sort = strdup(layout->sort))))
                 return error_memory(error);
 
-        export->walk.take = take;
+        export->walk.take = wants_timeline(request) ? take_for_timeline : take;
         export->walk.done = export_done;
         export->layout = *layout;
         export->document.style = layout->style;
@@ -127,6 +172,8 @@ static int export_long(struct call *call, const struct request *request, const s
         const struct sheet_query head = { .view = layout->view, .head_only = true, .step = true };
         r = watch_sheet(steps_watch(steps), &head, &export->sheet, &call->notes, error)
                     ?: sheet_sort(export->sheet, export->sort, 0, error);
+        if (r >= 0 && wants_timeline(request))
+                r = tracks_begin(&export->tracks, export->sheet, error);
         if (r >= 0 && wants_chart(request))
                 r = chart_new(export->sheet, request->values[OPTION_WIDE],
                               (uint64_t) steps_query(steps)->step * NSEC_PER_SEC, &export->chart, error);

@@ -60,16 +60,6 @@ static bool can_count(const struct plan *plan)
         return plan_source_count(plan) == 0;
 }
 
-static int tell_once(struct stat_stream *stat, struct call *call, const struct strings *notes)
-{
-        for (size_t i = 0; i < notes->count; i++)
-                if (!strings_contain(&stat->told, notes->items[i]) &&
-                    (strings_add(&stat->told, notes->items[i]) < 0 ||
-                     strings_add(&call->notes, notes->items[i]) < 0))
-                        return -ENOMEM;
-        return 0;
-}
-
 static uint64_t step_start_utc(const struct stat_stream *stat)
 {
         uint64_t step_age = clock_ns(CLOCK_MONOTONIC) - stat->step_start;
@@ -143,7 +133,8 @@ static int send_rows(struct stat_stream *stat, struct call *call, bool last, str
         stat->saw_value |= has_value(sheet);
 
         struct buffer *text = call_text(call);
-        if (tell_once(stat, call, &notes) < 0 || sheet_stream_add(&stat->document, sheet, text) < 0)
+        if (call_tell_once(call, &notes, &stat->told) < 0 ||
+            sheet_stream_add(&stat->document, sheet, text) < 0)
                 return error_memory(error);
         return (last ? end_document(stat, call, text, error) : 0) ?: call_send(call, error);
 }

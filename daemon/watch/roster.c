@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/watch/slots.h"
+#include "daemon/watch/tap.h"
 #include "daemon/watch/visits.h"
 
 /* One span in one watch. */
@@ -14,7 +15,8 @@ struct member {
         struct series *series; /* its pool's, if the watch has a history */
         bool present;
         bool as_thread;
-        uint8_t first_visits; /* a bit for each view in which it raised the row's `threads` */
+        uint8_t first_visits;  /* a bit for each view in which it raised the row's `threads` */
+        struct tapped *tapped; /* while the watch has a tap */
         struct member *next_in_span;
         struct member *prev, *next;
 };
@@ -95,6 +97,8 @@ static void member_free(struct member *member)
                 rows_release(&watch->views[view], member->rows[view]);
         if (member->series)
                 series_release(&watch->step, member->series);
+        if (member->tapped)
+                tap_release(watch, member->tapped);
         LL_DELETE2(member->span->members, member, next_in_span);
         DL_DELETE(watch->members, member);
         free(member);
@@ -106,6 +110,8 @@ static void leave(struct member *member, uint64_t time)
 
         if (!TAKE(member->present, false))
                 return;
+        if (member->tapped)
+                tap_leave(member->watch, member->tapped, time);
         for (size_t view = 0; view < VIEW_COUNT; view++) {
                 row_leave(member->rows[view], member->as_thread, time);
                 rows_mark_changed(&watch->views[view], member->rows[view]);
@@ -199,6 +205,8 @@ static void move_member(struct watch *watch, struct member *from, struct span *s
                 watch_mark_lost(watch);
         if (to && !span->thread->unattributed)
                 enter(to, time);
+        if (to && watch->tap)
+                to->tapped = tap_enter(watch, span, time);
         count_thread(from, to, !span);
 }
 
@@ -247,6 +255,8 @@ static void count_member(const struct member *member, const struct sample *sampl
 {
         struct watch *watch = member->watch;
 
+        if (watch->tap)
+                tap_count(watch, member->tapped, member->span, sample);
         for (size_t i = 0, count = plan_source_count(watch->plan); i < count; i++) {
                 const struct source *source = plan_source(watch->plan, i);
                 if (watch->slots[i] == NO_SLOT ||
@@ -354,6 +364,13 @@ void roster_dismiss(struct roster *roster, struct watch *watch)
                 visits_forget(thread, watch);
         watch->info.running = false;
         DL_DELETE2(roster->running, watch, prev_running, next_running);
+}
+
+void roster_set_tap(struct watch *watch, struct tap *tap)
+{
+        watch->tap = tap;
+        for (struct member *member = watch->members; member; member = member->next)
+                member->tapped = tap_enter(watch, member->span, watch->began);
 }
 
 void roster_set_pools(struct roster *roster, struct pool_rules *pools)

@@ -17,5 +17,7 @@ void roster_done(struct roster *roster);
 void roster_enlist(struct roster *roster, struct watch *watch, uint64_t time);
 /* Freezes the rows as they are. */
 void roster_dismiss(struct roster *roster, struct watch *watch);
+/* See watch_set_tap(). */
+void roster_set_tap(struct watch *watch, struct tap *tap);
 /* Takes the rules. Later work goes to the pools that they give. */
 void roster_set_pools(struct roster *roster, struct pool_rules *pools);

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/watch/slots.h"
+#include "daemon/watch/tap.h"
 
 static const size_t live_limits[VIEW_COUNT] = {
         [VIEW_TOTAL] = 0, /* its one row is `other` */
@@ -114,6 +115,8 @@ void watch_restart(struct watch *watch, uint64_t time)
 void watch_settle(struct watch *watch, uint64_t now)
 {
         watch->now = MAX(watch->now, watch->scope_ended ?: now);
+        if (watch->tap)
+                tap_sync(watch);
         series_set_advance(&watch->step, watch->now);
         for (size_t view = 0; view < VIEW_COUNT; view++)
                 if (rows_settle(&watch->views[view]) < 0)

@@ -26,6 +26,7 @@ struct watch {
         struct plan *plan;
         uint8_t *slots; /* by source, while it runs */
         struct demand demand;
+        struct tap *tap; /* while a client traces it */
 
         struct rows views[VIEW_COUNT];
         struct opening opening;

@@ -82,6 +82,12 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_DECIMAL_COMMA] =
                 OPTION(0, "decimal-comma", NULL, 0, "CSV with ; between fields and , in numbers"),
         [OPTION_BOM] = OPTION(0, "bom", NULL, 0, "start CSV with a byte order mark, for Excel"),
+        [OPTION_TRACE_STEP] = OPTION('I', "interval", "STEP", 0, "the step of the counter tracks; 100ms"),
+        [OPTION_TRACE_FORMAT] = OPTION('f', "format", "TIMELINE", OPTION_CLIENT_ONLY, "perfetto or xplane"),
+        [OPTION_TRACE_BY] = OPTION(0, "by", "ROWS", OPTION_CLIENT_ONLY,
+                                   "thread (default), or pool to share an XPlane's rows"),
+        [OPTION_MAX_SIZE] = OPTION(0, "max-size", "SIZE", OPTION_CLIENT_ONLY,
+                                   "end a timeline at this size; 256M for xplane"),
         [OPTION_OUTPUT] = OPTION('o', "output", "FILE", OPTION_CLIENT_ONLY, "write to this file"),
 
         [OPTION_SOCKET] = OPTION(0, "socket", "PATH", OPTION_CLIENT_ONLY | OPTION_REPEATS,
@@ -165,9 +171,9 @@ const struct verb verb_table[VERB_COUNT] = {
         [VERB_EXPORT] = {
                 .name = "export",
                 OPERANDS("WATCH", 1, 1),
-                .summary = "Print a watch's history, step by step, as CSV or -f svg",
+                .summary = "Print a watch's history, as CSV, or -f svg, perfetto or xplane",
                 .example = "all --since 1h --step 1m --wide task-clock -o cpu.csv",
-                .options = SHEET_OPTIONS | PERIOD_OPTIONS | TAKES(STEP) | TAKES(WIDE),
+                .options = SHEET_OPTIONS | PERIOD_OPTIONS | TAKES(STEP) | TAKES(WIDE) | TAKES(MAX_SIZE),
         },
         [VERB_DIFF] = {
                 .name = "diff",
@@ -213,6 +219,15 @@ const struct verb verb_table[VERB_COUNT] = {
                 .summary = "List the config's checks and their verdicts",
                 .example = "-f json",
                 .options = TABLE_OPTIONS,
+        },
+        [VERB_TRACE] = {
+                .name = "trace",
+                OPERANDS("[-- COMMAND...]", 0, 0),
+                .summary = "Write a timeline of threads' runs, for Perfetto or XProf",
+                .example = "-c redis-server --for 5s -f perfetto -o redis.pftrace",
+                .options = WATCH_OPTIONS | TAKES(FOR) | TAKES(COMMAND_PID) | TAKES(TRACE_STEP) |
+                           TAKES(TRACE_FORMAT) | TAKES(TRACE_BY) | TAKES(MAX_SIZE) | TAKES(OUTPUT),
+                .flags = VERB_PRIVATE | VERB_LASTS | VERB_HELPER,
         },
         [VERB_THREADS] = {
                 .name = "threads",

@@ -62,6 +62,10 @@ enum option_id {
         OPTION_FORMAT,
         OPTION_DECIMAL_COMMA,
         OPTION_BOM,
+        OPTION_TRACE_STEP,
+        OPTION_TRACE_FORMAT,
+        OPTION_TRACE_BY,
+        OPTION_MAX_SIZE,
         OPTION_OUTPUT,
 
         OPTION_SOCKET,
@@ -108,6 +112,7 @@ enum verb_id {
         VERB_SERVE,
         VERB_CHECK,
         VERB_CHECKS,
+        VERB_TRACE,
         VERB_THREADS,
         VERB_EVENTS,
         VERB_BENCH,
