@@ -58,7 +58,7 @@ assert_long_sheet() {
         for name in '=1+1' 007 1,5 1E3 'a,"b' 'a;b' '@SUM(A1)' TRUE 12% größe; do
                 assert_equal "$(xpath "$1" "count(//${CELLS}[$TYPE='string'][translate(*, \"'\", '') = '$name'])")" \
                         "$(rows truth "pool=$name")"
-                (($(rows truth "pool=$name") > 0))
+                (($(rows truth "pool=$name") > 0)) || fail "no pool $name in:" "$(cells truth pool)"
         done
 }
 
