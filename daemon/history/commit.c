@@ -8,7 +8,6 @@
 
 enum {
         WINDOW_CHANGES_MIN = 16 * 1024, /* bytes that may pile up on however small a window */
-        DAY = 24 * HOUR,
 };
 
 static void add_entries(struct history *history, struct batch *batch)

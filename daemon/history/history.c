@@ -135,13 +135,22 @@ static void close_steps(struct history *history, int64_t end)
         }
 }
 
+static bool is_long_after_last_run(const struct history *history, int64_t second)
+{
+        int64_t end = 0;
+
+        for (const struct entry *entry = history->entries; entry; entry = entry->hh.next)
+                end = MAX(end, entry->coverage.end);
+        return end > 0 && second > end + DAY;
+}
+
 void history_observe(struct history *history, uint64_t monotonic, uint64_t wall)
 {
         int64_t second = (int64_t) (wall / NSEC_PER_SEC), open = open_second(history);
         int64_t jump = (int64_t) ((wall - history->wall) - (monotonic - history->monotonic));
         bool first = history->wall == 0, steady = llabs(jump) < (int64_t) JUMP_MIN;
 
-        if (!first && jump > (int64_t) LEAP_MIN)
+        if (first ? is_long_after_last_run(history, second) : jump > (int64_t) LEAP_MIN)
                 history->distrust_until = monotonic + DISTRUST_TIME;
         /* Two readings of the clocks may differ by a hair, and on either side of a second's boundary. */
         if (!first && steady && second < open)

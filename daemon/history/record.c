@@ -168,7 +168,7 @@ int records_parse(struct records *records)
 {
         _cleanup_(chains_done) struct chains chains = { 0 };
 
-        if (records->bytes.failed)
+        if (records->bytes.failed || ARRAY_RESERVE(chains.items, chains.capacity, 1) < 0)
                 return -ENOMEM;
         records->count = records->n_chains = 0;
         for (struct unpacker in = unpacker_of(records->bytes.data, records->bytes.length);

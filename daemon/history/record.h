@@ -9,6 +9,7 @@
 enum {
         MINUTE = 60,
         HOUR = 3600,
+        DAY = 24 * HOUR,
 };
 
 /* In the low bits of the number that opens a series' entry. */

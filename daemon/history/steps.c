@@ -97,6 +97,10 @@ static int cut_query(struct steps *steps, const struct history *history, const s
         if (entry->watch && entry->watch->info.running)
                 coverage_add(&coverage, open_second(history), open_second(history) + 1);
 
+        /* Minutes from when the clock was far ahead must not hide the seconds of today. */
+        if (coverage.rolled_up_until > open_second(history) + DAY)
+                coverage.rolled_up_until = round_down(open_second(history) - HOUR, HOUR);
+
         /* Both down, so that two ranges that meet still add up. */
         if (period->since < coverage.rolled_up_until)
                 period->since = round_down(period->since, MINUTE);
@@ -256,10 +260,9 @@ static int take_record(struct steps *steps, const struct record_head *head, stru
         bool counts = head->start >= steps->position;
 
         if (head->end > (counts ? steps->step.end : steps->position)) {
-                error_set(error, -ENODATA,
-                          "the seconds of %s were rolled up into minutes while they were being read",
+                error_set(error, -ENODATA, "the history around %s UTC is in whole minutes",
                           moment_format(head->start).text);
-                return error_remedy(error, -ENODATA, "ask again");
+                return error_remedy(error, -ENODATA, "use a range and a step of whole minutes");
         }
         int r = merge_take(&steps->merge, counts);
         if (r == -EBADMSG)

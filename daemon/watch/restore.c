@@ -63,7 +63,7 @@ static int resume(struct monitor *monitor, const struct watch *old, const struct
                 .caller_uid = old->info.creator,
                 .same_targets_as = old,
         };
-        struct watch *draft;
+        struct watch *draft = NULL;
 
         int r = monitor_wake(monitor, error)
                         ?: monitor_draft(monitor, &request, &old->definitions, &draft, &notes, error);

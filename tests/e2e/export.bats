@@ -101,6 +101,13 @@ three_bursts() {
         assert_contains "$(<chart.svg)" 'io-*'
 }
 
+@test "a histogram takes a range" {
+        use_sample
+        start_daemon
+        perfctl show web --histogram wait --by total --until 2026-01-01T00:01 -f csv -o buckets
+        assert_equal "$(sum buckets spans)" 60
+}
+
 @test "a bad time, an empty range and a step too fine say what exists" {
         use_sample
         start_daemon

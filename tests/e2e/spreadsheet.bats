@@ -4,14 +4,14 @@ source "$BATS_TEST_DIRNAME/harness.bash"
 # shellcheck source=history.bash
 source "$E2E/history.bash"
 
-NAMES=('=1+1' '007x' '1.5e' 'a,"b' 'a;b' '@SUM(A1)' 'TRUE' '12%' 'größe' '1E3x')
+NAMES=('=1+1' '007x' '1.5e' 'a,"b' 'a;b' '@SUM(A1)' 'TRUE' '12pc' 'größe' '1E3x')
 
 before_test() {
         need_program soffice xmllint
         local steps=() name
         for name in "${NAMES[@]}"; do steps+=(threads=1 '[' "name=$name" say=ready wait=go fault=100 say=worked wait=end ']'); done
         # Pool names that end in a digit come only from the config.
-        printf '[pool %s]\nthread = %s\n' 007 007x '"1,5"' 1.5e 1E3 1E3x =1+1 =1+1 >"$CONFIG"
+        printf '[pool %s]\nthread = %s\n' 007 007x '"1,5"' 1.5e 1E3 1E3x 12% 12pc =1+1 =1+1 >"$CONFIG"
         start_daemon
         start_app "${steps[@]}"
         await_asleep ready ${#NAMES[@]}

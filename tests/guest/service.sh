@@ -165,6 +165,15 @@ test_a_jump_of_the_wall_clock_changes_no_count_and_no_window() {
         assert_between "$(perfctl get steady time)" 6000000000 8000000000
 }
 
+test_history_is_kept_in_the_sandbox() {
+        add_watch kept -c "$APP"
+        start_app fault=1000
+        finish_app
+        restart_service
+        assert_equal "$(perfctl doctor -f csv | cell - state check=history)" ok
+        assert_between "$(perfctl get kept page-faults --since 1h)" 1000 1500
+}
+
 test_it_is_restarted_after_kill_9() {
         local pid
         restart_service

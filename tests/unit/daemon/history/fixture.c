@@ -78,6 +78,9 @@ struct summary summarize(struct simulation *simulation, int64_t since, int64_t u
 {
         _cleanup_(steps_freep) struct steps *steps = walk(simulation, since, until, STEP_WHOLE);
         const struct step *step = simulation_next_step(simulation, steps);
+        if (!step)
+                abort();
+
         const struct step_row *row = pool ? pool_in(step, pool) : &step->total;
 
         if (!row || !row->tally)

@@ -278,6 +278,27 @@ static void a_clock_set_forward_leaves_a_gap_and_erases_nothing_at_first(void **
         assert_int_equal(summarize(simulation, 0, FOREVER, NULL).value, 99);
 }
 
+static void a_clock_that_is_far_ahead_at_the_start_erases_nothing_and_later_hides_no_seconds(void **state)
+{
+        struct simulation *simulation = *state;
+
+        work_each_second(simulation, begin(simulation, "page-faults"), 10, 1);
+        simulation_stop(simulation);
+        simulation->wall += SECOND * 365 * DAY;
+        struct span *busy = begin(simulation, "page-faults");
+        assert_int_equal(summarize(simulation, 0, FOREVER, NULL).value, 10);
+
+        for (int i = 0; i < 130; i++)
+                simulation_pass(simulation, MINUTE * SECOND);
+        assert_int_equal(ask_database(simulation, "SELECT count(*) FROM minutes"), 1);
+        simulation->wall = (T0 + 99) * SECOND;
+        simulation_pass(simulation, SECOND);
+        work_each_second(simulation, busy, 10, 1);
+
+        _cleanup_(steps_freep) struct steps *steps = walk(simulation, 105, 110, 1);
+        assert_int_equal(first_value(&simulation_next_step(simulation, steps)->total), 1);
+}
+
 static void a_new_window_and_folded_rows_change_no_history(void **state)
 {
         struct simulation *simulation = *state;
@@ -333,6 +354,8 @@ int main(void)
                 history_test(a_late_refresh_makes_a_long_step_and_no_gap),
                 history_test(a_clock_set_back_overwrites_and_doubles_nothing),
                 history_test(a_clock_set_forward_leaves_a_gap_and_erases_nothing_at_first),
+                history_test(
+                        a_clock_that_is_far_ahead_at_the_start_erases_nothing_and_later_hides_no_seconds),
                 history_test(a_new_window_and_folded_rows_change_no_history),
                 history_test(a_walk_sees_each_step_once_while_commits_go_on),
         };
