@@ -105,9 +105,10 @@ int link_connect(const char *path, struct link **ret, struct error *error)
 }
 
 /* In a session of its own, the daemon outlives a Ctrl-C and can still give the results. */
-static int spawn_daemon(char *program, int fd, pid_t *ret)
+static int spawn_daemon(char *program, const char *engine, int fd, pid_t *ret)
 {
-        char *const arguments[] = { program, "--private", STRINGIFY(PRIVATE_FD), NULL };
+        char *const arguments[] = { program,    "--private",     STRINGIFY(PRIVATE_FD),
+                                    "--engine", (char *) engine, NULL };
         posix_spawn_file_actions_t actions;
         posix_spawnattr_t attributes;
 
@@ -122,7 +123,7 @@ static int spawn_daemon(char *program, int fd, pid_t *ret)
         return -r;
 }
 
-int link_start_private(struct link **ret, struct error *error)
+int link_start_private(const char *engine, struct link **ret, struct error *error)
 {
         char program[PATH_MAX];
         int r = locate_program(SBINDIR, "threadperfd", program, error);
@@ -135,7 +136,7 @@ int link_start_private(struct link **ret, struct error *error)
         _cleanup_close_ int ours = pair[0], theirs = pair[1];
 
         pid_t pid = 0;
-        r = spawn_daemon(program, theirs, &pid);
+        r = spawn_daemon(program, engine, theirs, &pid);
         if (r < 0)
                 return error_system(error, r, "cannot run %s", program);
 

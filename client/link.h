@@ -11,7 +11,8 @@ const char *link_socket_path(const struct request *request);
 
 /* -ENOENT if no daemon listens there, -EACCES if this user may not connect. */
 int link_connect(const char *path, struct link **ret, struct error *error);
-int link_start_private(struct link **ret, struct error *error);
+/* `engine` is as for threadperfd --engine. */
+int link_start_private(const char *engine, struct link **ret, struct error *error);
 /* Waits for a private daemon to exit. */
 void link_free(struct link *link);
 

@@ -25,7 +25,7 @@ static int ask(struct session *session, const struct request *request, struct er
                 report_text("using a private daemon, which counts only your own threads");
 
         link_free(TAKE_PTR(session->link));
-        r = link_start_private(&session->link, error);
+        r = link_start_private("auto", &session->link, error);
         return r < 0 ? r : link_ask(session->link, request, error);
 }
 

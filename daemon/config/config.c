@@ -32,7 +32,7 @@ static int cannot_read(const char *path, int code, struct error *error)
         return code;
 }
 
-static int read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
+int config_read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
                      struct error *error)
 {
         FILE *file = fopen(path, "re");
@@ -48,7 +48,7 @@ static int read_file(const char *path, bool required, struct sections *sections,
 }
 
 /* Editors leave hidden files behind, such as .#web.conf. */
-static int is_drop_in(const struct dirent *entry)
+int config_is_drop_in(const struct dirent *entry)
 {
         const char *suffix = strrchr(entry->d_name, '.');
         return entry->d_name[0] != '.' && suffix && streq(suffix, ".conf");
@@ -71,7 +71,7 @@ static int read_drop_ins(const char *main_path, struct sections *sections, struc
                 return error_memory(error);
 
         struct dirent **entries;
-        int count = scandir(folder.data, &entries, is_drop_in, by_bytes);
+        int count = scandir(folder.data, &entries, config_is_drop_in, by_bytes);
         if (count < 0)
                 return errno == ENOENT ? 0 : cannot_read(folder.data, -errno, error);
 
@@ -81,7 +81,7 @@ static int read_drop_ins(const char *main_path, struct sections *sections, struc
                 buffer_printf(&path, "%s/%s", folder.data, entries[i]->d_name);
                 if (r >= 0)
                         r = path.failed ? error_memory(error)
-                                        : read_file(path.data, true, sections, notes, error);
+                                        : config_read_file(path.data, true, sections, notes, error);
                 free(entries[i]);
         }
         free(entries);
@@ -113,10 +113,10 @@ static int apply_kind(const struct config_kind *kind, const struct sections *sec
 
 int config_load(const char *path, bool required, struct config *ret, struct error *error)
 {
-        _cleanup_(sections_done) struct sections sections = { 0 };
+        _cleanup_(sections_done) struct sections sections = { .kinds = config_kinds };
         _cleanup_(config_done) struct config config = { .history = HISTORY_DEFAULTS };
 
-        int r = read_file(path, required, &sections, &config.notes, error);
+        int r = config_read_file(path, required, &sections, &config.notes, error);
         if (r >= 0)
                 r = read_drop_ins(path, &sections, &config.notes, error);
         for (const struct config_kind *kind = config_kinds; r >= 0 && kind->name; kind++)

@@ -38,3 +38,10 @@ int config_load(const char *path, bool required, struct config *ret, struct erro
 void config_done(struct config *config);
 
 int engine_kind_from_name(const char *name, enum engine_kind *ret, struct error *error);
+
+/* These also serve other files of the same syntax. The first is a filter for scandir(). */
+struct dirent;
+struct sections;
+int config_is_drop_in(const struct dirent *entry);
+int config_read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
+                     struct error *error);

@@ -181,7 +181,8 @@ static int open_section(struct reader *reader)
         *end = '\0';
 
         char *name = value_trim(reader->text + 1);
-        const struct config_kind *kind = config_kind_find(strsep(&name, BLANKS), error);
+        const struct config_kind *kind =
+                config_kind_find(reader->sections->kinds, strsep(&name, BLANKS), error);
         if (!kind)
                 return -EINVAL;
         if (kind->named != (name != NULL)) {

@@ -214,11 +214,12 @@ static void search_remedy(const struct search *search, const char *what, struct 
         suggest_remedy(&search->suggestion, error, -EINVAL);
 }
 
-const struct config_kind *config_kind_find(const char *name, struct error *error)
+const struct config_kind *config_kind_find(const struct config_kind *kinds, const char *name,
+                                           struct error *error)
 {
         _cleanup_(search_done) struct search search = { .suggestion.typed = name };
 
-        for (const struct config_kind *kind = config_kinds; kind->name; kind++)
+        for (const struct config_kind *kind = kinds; kind->name; kind++)
                 if (search_finds(&search, kind->name))
                         return kind;
 

@@ -36,7 +36,8 @@ extern const struct config_kind config_kinds[];
 extern const struct config_key config_key_enabled;
 
 /* These ignore letter case. They return NULL, and offer the nearest name, for an unknown one. */
-const struct config_kind *config_kind_find(const char *name, struct error *error);
+const struct config_kind *config_kind_find(const struct config_kind *kinds, const char *name,
+                                           struct error *error);
 const struct config_key *config_key_find(const struct config_kind *kind, const char *name,
                                          struct error *error);
 

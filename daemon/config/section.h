@@ -18,8 +18,9 @@ struct section {
         size_t n_entries, capacity;
 };
 
-/* All zeroes is the empty list. */
+/* All zeroes but `kinds` is the empty list. */
 struct sections {
+        const struct config_kind *kinds; /* that it may hold */
         struct section *items;
         size_t count, capacity;
 };

@@ -74,6 +74,8 @@ const struct option_info option_table[OPTION_COUNT] = {
                 OPTION(0, "by", "VIEW", 0, "total (default), or each pool, process, cgroup or thread"),
         [OPTION_REPORT_FORMAT] = OPTION('f', "format", "REPORT", 0, "printf (default), json or tap"),
         [OPTION_COLOR] = OPTION(0, "color", NULL, OPTION_WIRE_ONLY, "the report is for a terminal"),
+        [OPTION_ENGINE] =
+                OPTION(0, "engine", "ENGINE", OPTION_CLIENT_ONLY, "try bpf or fd, on a private daemon"),
 
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
@@ -228,6 +230,14 @@ const struct verb verb_table[VERB_COUNT] = {
                 .options = WATCH_OPTIONS | TAKES(FOR) | TAKES(COMMAND_PID) | TAKES(TRACE_STEP) |
                            TAKES(TRACE_FORMAT) | TAKES(TRACE_BY) | TAKES(MAX_SIZE) | TAKES(OUTPUT),
                 .flags = VERB_PRIVATE | VERB_LASTS | VERB_HELPER,
+        },
+        [VERB_VALIDATE] = {
+                .name = "validate",
+                OPERANDS("[VALIDATOR...]", 0, SIZE_MAX),
+                .summary = "Prove this machine's counters on workloads of known cost",
+                .example = "generic ./mine.conf -f tap",
+                .options = TAKES(ENGINE) | TAKES(REPORT_FORMAT) | TAKES(OUTPUT),
+                .flags = VERB_HELPER,
         },
         [VERB_THREADS] = {
                 .name = "threads",

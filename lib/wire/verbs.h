@@ -55,6 +55,7 @@ enum option_id {
         OPTION_CHECK_BY,
         OPTION_REPORT_FORMAT,
         OPTION_COLOR,
+        OPTION_ENGINE,
 
         OPTION_BY,
         OPTION_SORT,
@@ -113,6 +114,7 @@ enum verb_id {
         VERB_CHECK,
         VERB_CHECKS,
         VERB_TRACE,
+        VERB_VALIDATE,
         VERB_THREADS,
         VERB_EVENTS,
         VERB_BENCH,
