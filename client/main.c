@@ -11,8 +11,6 @@
 #include "wire/help.h"
 #include "wire/trace.h"
 
-DEFINE_CLEANUP(struct output *, output_free)
-
 static int print_about(const struct request *request)
 {
         _cleanup_(buffer_done) struct buffer text = { 0 };

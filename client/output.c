@@ -32,8 +32,6 @@ void output_free(struct output *output)
         free(output);
 }
 
-DEFINE_CLEANUP(struct output *, output_free)
-
 /* `old` describes the file to replace, if there is one. */
 static int open_draft(struct output *output, const char *path, const struct stat *old)
 {

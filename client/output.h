@@ -1,6 +1,7 @@
 /* Where a verb's output goes. A file is replaced whole, or not at all. */
 #pragma once
 
+#include "base/cleanup.h"
 #include "base/error.h"
 
 struct output;
@@ -9,6 +10,7 @@ struct output;
 int output_open(const char *path, int standard_fd, struct output **ret, struct error *error);
 /* Drops what was not committed. */
 void output_free(struct output *output);
+DEFINE_CLEANUP(struct output *, output_free)
 
 int output_write(struct output *output, const void *bytes, size_t size, struct error *error);
 int output_commit(struct output *output, struct error *error);

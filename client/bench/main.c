@@ -9,8 +9,6 @@
 #include "client/report.h"
 #include "counter/machine.h"
 
-DEFINE_CLEANUP(struct output *, output_free)
-
 struct bench {
         struct request request;
         struct bench_spec spec;

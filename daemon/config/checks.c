@@ -101,8 +101,6 @@ static int verify_expression(const char *text, const struct plan *plan, struct e
         return judge_new(&spec, &judge, error) ?: judge_bind(judge, plan, error);
 }
 
-DEFINE_CLEANUP(struct plan *, plan_free)
-
 static int verify_names(const struct section *section, const struct check_spec *spec,
                         const struct config *config, struct error *error)
 {

@@ -5,8 +5,6 @@
 #include "daemon/history/merge.h"
 #include "metric/packed.h"
 
-DEFINE_CLEANUP(struct plan *, plan_free)
-
 void upkeep_done(struct upkeep *upkeep)
 {
         free(TAKE_PTR(upkeep->watches));

@@ -11,8 +11,6 @@ struct layout {
         struct sheet_style style;
 };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 int layout_from_request(const struct request *request, struct layout *ret, struct error *error);
 /* The same for a list that is not a watch's sheet. Its columns fit its rows. */
 int layout_for_table(const struct request *request, struct layout *ret, struct error *error);

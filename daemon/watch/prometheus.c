@@ -21,8 +21,6 @@ static const struct column lifetime_column = { .name = "thread-lifetime",
                                                .id = COLUMN_NO_ID,
                                                .help = "The lifetimes of the row's threads, summed." };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 static bool is_median(const struct measure *measure)
 {
         return measure->kind == MEASURE_PERCENTILE && measure->percent == 50;

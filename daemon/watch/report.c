@@ -30,8 +30,6 @@ static const struct view_columns {
                             { "thread", THREAD_NAME } } },
 };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 int view_from_name(const char *name, enum view *ret, struct error *error)
 {
         struct suggestion suggestion = { .typed = name };

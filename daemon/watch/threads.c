@@ -2,7 +2,6 @@
 #include "base/cleanup.h"
 #include "daemon/watch/state.h"
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
 DEFINE_CLEANUP(struct scope *, scope_free)
 
 static int add_thread(struct sheet *sheet, const struct thread *thread, const struct pool_rules *pools)

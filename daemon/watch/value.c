@@ -12,8 +12,6 @@ struct criterion {
         bool literal;
 };
 
-DEFINE_CLEANUP(struct tally *, tally_free)
-
 static const char *label_of(const struct rows *rows, const struct row *row, size_t label)
 {
         if (row != rows->exited && row != rows->other)

@@ -33,8 +33,6 @@ struct threadperf {
 
 static const struct column status_column = { .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 /* The calling thread's. */
 struct error *last_error(void);
 /* For a NULL argument. Returns -EINVAL. */

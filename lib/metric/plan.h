@@ -77,6 +77,7 @@ struct plan;
 
 int plan_new(const struct plan_spec *spec, struct plan **ret, struct error *error);
 void plan_free(struct plan *plan);
+DEFINE_CLEANUP(struct plan *, plan_free)
 
 size_t plan_source_count(const struct plan *plan);
 const struct source *plan_source(const struct plan *plan, size_t index);

@@ -23,6 +23,7 @@ struct tally;
 /* The plan must outlive the tally. NULL when out of memory. */
 struct tally *tally_new(const struct plan *plan);
 void tally_free(struct tally *tally);
+DEFINE_CLEANUP(struct tally *, tally_free)
 void tally_clear(struct tally *tally);
 
 /* These three return 0 or -ENOMEM. tally_add() returns 1 if the tally now needs tally_close_step(). */

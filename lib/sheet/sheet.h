@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cleanup.h"
 #include "base/error.h"
 
 enum unit {
@@ -106,6 +107,7 @@ static inline struct cell cell_real(double real)
 
 struct sheet *sheet_new(void);
 void sheet_free(struct sheet *sheet);
+DEFINE_CLEANUP(struct sheet *, sheet_free)
 
 /* All columns come before the first row. The name is copied. */
 int sheet_add_column(struct sheet *sheet, const struct column *column);

@@ -6,7 +6,6 @@
 #include "base/cleanup.h"
 #include "sheet/sheet.h"
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
 #define _cleanup_sheet_ _cleanup_(sheet_freep)
 
 #define NA ((struct cell){ .kind = CELL_NA })

@@ -10,8 +10,6 @@ enum {
         FOREVER = 1000 * 1000 * 1000
 };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 static void render_views(const struct simulation *simulation, struct buffer *out)
 {
         for (enum view view = 0; view < VIEW_COUNT; view++) {

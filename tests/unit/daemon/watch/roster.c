@@ -14,8 +14,6 @@ struct machine {
         int32_t last_id;
 };
 
-DEFINE_CLEANUP(struct sheet *, sheet_free)
-
 /* One event, in slot 0. */
 static void machine_start(struct machine *machine, const char *event, const char *thread_glob)
 {
