@@ -14,6 +14,11 @@ test_installing_leaves_an_enabled_service_that_answers() {
         assert_between "$(perfctl get all page-faults --pool installed)" 1000 1010
 }
 
+test_installing_leaves_the_prometheus_endpoint_off() {
+        assert_equal "$(systemctl show -P ActiveState threadperf-serve)" inactive
+        assert_equal "$(systemctl show -P UnitFileState threadperf-serve)" disabled
+}
+
 test_upgrading_restarts_it_and_keeps_the_config() {
         local pid
         pid=$(service_property MainPID)

@@ -232,3 +232,20 @@ test_the_fd_engine_works_in_the_sandbox() {
         assert_equal "$(cell pool status pool=worker)" polled
         assert_resolves_namespaced_pid
 }
+
+scrape() {
+        busybox wget -q -O scraped http://127.0.0.1:9753/metrics
+}
+
+test_the_prometheus_endpoint_serves_without_privilege() {
+        local pid
+        busybox ip link set lo up
+        at_exit systemctl stop threadperf-serve
+        systemctl start threadperf-serve
+        wait_for scrape
+        grep '^threadperf_task_clock_seconds_total{watch="all"' scraped
+
+        pid=$(systemctl show -P MainPID threadperf-serve)
+        assert_between "$(stat -c %u "/proc/$pid/")" 61184 65519
+        grep -x 'CapBnd:.0*' "/proc/$pid/status"
+}

@@ -6,7 +6,9 @@ source "$E2E/serve.bash"
 
 # scrape_ms ADDRESS
 scrape_ms() {
-        calc "$(http --fail --output scraped --write-out '%{time_total}' "http://$1/metrics") * 1000"
+        local seconds
+        seconds=$(http --fail --output scraped --write-out '%{time_total}' "http://$1/metrics") || return
+        calc "$seconds * 1000"
 }
 
 use_shipped_config

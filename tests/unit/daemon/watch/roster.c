@@ -5,6 +5,7 @@
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "daemon/watch/prometheus.h"
 #include "daemon/watch/roster.h"
 
 struct machine {
@@ -273,6 +274,40 @@ static void views_add_up(_unused_ void **state)
         machine_stop(&machine);
 }
 
+static wide_t scraped_off_cpu(struct machine *machine)
+{
+        _cleanup_(sheet_freep) struct sheet *sheet = NULL;
+        _cleanup_(strings_done) struct strings notes = { 0 };
+        struct error error;
+        size_t column = 0;
+
+        assert_int_equal(watch_series(machine->watch, VIEW_POOL, 1, &sheet, &notes, &error), 0);
+        assert_int_equal(sheet_find_column(sheet, "off-cpu", &column, &error), 0);
+        return sheet_row(sheet, 0)[column].count;
+}
+
+static void a_series_holds_while_off_cpu_dips(_unused_ void **state)
+{
+        struct machine machine;
+
+        machine_start(&machine, "off-cpu", NULL);
+        struct span *span = spawn(&machine, "p", "spinner", true);
+        work(&machine, span, 700, 0, 0);
+        pass(&machine, 1000);
+        assert_int_equal(scraped_off_cpu(&machine), 300);
+
+        work(&machine, span, 1100, 0, 0);
+        pass(&machine, 1000);
+        assert_int_equal(get(&machine, "off-cpu", NULL).count, 200);
+        assert_int_equal(scraped_off_cpu(&machine), 300);
+
+        pass(&machine, 1000);
+        assert_int_equal(scraped_off_cpu(&machine), 1200);
+        watch_restart(machine.watch, machine.now);
+        assert_int_equal(scraped_off_cpu(&machine), 0);
+        machine_stop(&machine);
+}
+
 int main(void)
 {
         const struct CMUnitTest tests[] = {
@@ -282,6 +317,7 @@ int main(void)
                 cmocka_unit_test(a_passing_thread_leaves_only_its_work),
                 cmocka_unit_test(short_threads_are_scaled_as_a_pool),
                 cmocka_unit_test(views_add_up),
+                cmocka_unit_test(a_series_holds_while_off_cpu_dips),
         };
         return cmocka_run_group_tests(tests, NULL, NULL);
 }
