@@ -9,7 +9,17 @@ before_test() {
 }
 
 after_test() {
-        terminal kill-server 2>/dev/null || true
+        if terminal has-session 2>/dev/null; then stop_top; fi
+}
+
+# Not by a hang-up: its SIGCONT can leave LeakSanitizer waiting for ever for the process to stop.
+stop_top() {
+        local result=0
+        press C-c
+        wait_for shows 'exit [0-9]' || result=1
+        terminal kill-server
+        wait_for eval '! terminal has-session'
+        return $result
 }
 
 terminal() {
@@ -19,7 +29,8 @@ terminal() {
 # start_top ARGUMENT...: when it ends, its exit status is shown.
 start_top() {
         # shellcheck disable=SC2016
-        terminal new-session -d -x 150 -y 24 bash -c 'trap : INT; perfctl top -I 200ms "$@"; echo "exit $?"; read' bash "$@"
+        terminal new-session -d -x 150 -y 24 \
+                bash -c 'trap : INT; perfctl top -I 200ms "$@"; echo "exit $?"; trap "" INT; read' bash "$@"
 }
 
 press() {
@@ -142,8 +153,7 @@ start_pools() {
         start_top -c "$APP"
         wait_for shows busy-2
         screen -e | grep -qE $'\e\\[3[0-7]m'
-        terminal kill-server
-        wait_for eval '! terminal has-session'
+        stop_top
 
         NO_COLOR=1 LC_ALL=C start_top -c "$APP"
         wait_for shows 'asleep-\* +3 +0.0 +0.0% +_+ '
@@ -188,13 +198,22 @@ start_pools() {
         wait_for shows '0 threads'
         press C-c
         wait_for shows 'exit 0'
-        terminal kill-server
-        wait_for eval '! terminal has-session'
+        stop_top
 
         start_top -c "$APP"
         wait_for shows '0 threads'
         stop_daemon
         wait_for shows 'hung up.*exit 1'
+}
+
+@test "it ends when its terminal goes away" {
+        local pid
+        start_daemon
+        ASAN_OPTIONS=$ASAN_OPTIONS:detect_leaks=0 start_top -c "$APP"
+        wait_for shows '0 threads'
+        pid=$(pgrep -P "$(terminal display-message -p '#{pane_pid}')")
+        terminal kill-server
+        wait_for is_gone "$pid"
 }
 
 @test "an unknown watch, and no terminal, are refused" {
