@@ -15,11 +15,11 @@ struct audit_report {
 
 /* NULL when out of memory. */
 struct sink *audit_new(void);
-const struct audit_report *audit_report(const struct sink *audit);
+const struct audit_report *audit_report(const struct sink *sink);
 
 /* Each returns 0, or -EBADMSG and what is wrong. Without runs there are only counter tracks to check. */
-int audit_check_tracks(const struct sink *audit, struct error *error);
-int audit_check_nesting(const struct sink *audit, struct error *error);
-int audit_check_totals(const struct sink *audit, struct error *error);
+int audit_check_tracks(const struct sink *sink, struct error *error);
+int audit_check_nesting(const struct sink *sink, struct error *error);
+int audit_check_totals(const struct sink *sink, struct error *error);
 /* All three. */
-int audit_check(const struct sink *audit, struct error *error);
+int audit_check(const struct sink *sink, struct error *error);

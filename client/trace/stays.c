@@ -121,13 +121,12 @@ int stays_enter(struct stays *stays, const struct trace_enter *enter)
 
         /* Under overload a span is told of only with its first run, perhaps after the span that follows it.
          */
-        struct span *later = NULL;
-        for (struct span *other = thread->spans ? thread->spans->prev : NULL;
-             other && other->began > span->began && (other != thread->spans || !thread->open);
-             other = other == thread->spans ? NULL : other->prev)
-                later = other;
-        DL_PREPEND_ELEM(thread->spans, later, span);
+        struct span *first = thread->spans, *before = first ? first->prev : NULL;
+        while (before && before->began > span->began && (before != first || !thread->open))
+                before = before == first ? NULL : before->prev;
+        DL_APPEND_ELEM(thread->spans, before, span);
 
+        stays->last_id = MAX(stays->last_id, span->id);
         span->thread = thread;
         stays->owed += closing_size(stays, TAKE_PTR(span));
         return 0;
@@ -227,8 +226,13 @@ int stays_run(struct stays *stays, const struct trace_run *run, const struct tra
 {
         size_t n_columns = stays->sink->head->n_columns;
         struct span *span = find_span(stays, run->span);
-        if (!span)
+        if (run->span > stays->last_id)
                 return -EPROTO;
+        /* Its stay has been written. One run out of order is no reason to give up the rest. */
+        if (!span) {
+                stays->summary->dropped_runs++;
+                return 0;
+        }
 
         struct thread *thread = span->thread;
         uint64_t waiting = run->start - MIN(run->waited, run->start);

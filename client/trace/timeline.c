@@ -192,15 +192,15 @@ static void take_end(struct timeline *timeline, const struct trace_record *recor
         struct summary *summary = &timeline->summary;
 
         summary->time = MAX(summary->time, end->time);
-        summary->dropped_runs = end->dropped_runs;
+        summary->dropped_runs += end->dropped_runs;
         summary->dropped_spans = end->dropped_spans;
         summary->totals = record->values;
         summary->unshown = end->unshown;
-        if (end->dropped_runs + end->dropped_spans > 0)
+        if (summary->dropped_runs > 0 || end->dropped_spans > 0)
                 warn(timeline,
                      "overload dropped %" PRIu64 " runs with their waits, and %" PRIu64
                      " threads' names; the counter tracks still count them",
-                     end->dropped_runs, end->dropped_spans);
+                     summary->dropped_runs, end->dropped_spans);
         if (end->lost)
                 warn(timeline,
                      "a buffer or limit overflowed, and some work was not counted: see 'perfctl doctor'");

@@ -38,6 +38,7 @@ read_perfetto() {
                 from counter join counter_track t on t.id = track_id order by ts" >points
 }
 
+# shellcheck disable=SC2094
 read_xplane() {
         local reader=("$READERS/jax/bin/python" -B -W ignore::DeprecationWarning "$SOURCE/tests/support/xplane-csv.py" "$1")
         "${reader[@]}" slices "${FACTS[@]}" >slices

@@ -186,6 +186,21 @@ static void test_a_span_told_late_takes_its_place(_unused_ void **state)
         expect(&packer, "[a@5 r10+5 @20][b@20 r25+5 @50]");
 }
 
+static void test_a_run_too_late_is_counted_as_dropped(_unused_ void **state)
+{
+        _cleanup_(trace_packer_done) struct trace_packer packer = begin();
+        _cleanup_(sink_freep) struct sink *audit = audit_new();
+
+        enter(&packer, 1, 1, "a", 0);
+        PACK(&packer, TRACE_LEAVE, .leave = { 1, 20 });
+        PACK(&packer, TRACE_RELEASE, .leave.span = 1);
+        run(&packer, (struct trace_run){ 1, 10, 5, .cpu = 0 });
+        end(&packer, 50, 5);
+        assert_int_equal(feed(audit, &packer.out, 64, TIMELINE_NO_LIMIT), 1);
+        assert_int_equal(audit_report(audit)->dropped_runs, 1);
+        assert_int_equal(audit_report(audit)->runs, 0);
+}
+
 static void test_a_gone_pool_is_zero_and_a_gap_is_not(_unused_ void **state)
 {
         struct trace_packer packer = begin();
@@ -409,6 +424,7 @@ int main(void)
                 cmocka_unit_test(test_a_wait_is_split_at_a_rename),
                 cmocka_unit_test(test_spans_of_one_name_are_one_stay),
                 cmocka_unit_test(test_a_span_told_late_takes_its_place),
+                cmocka_unit_test(test_a_run_too_late_is_counted_as_dropped),
                 cmocka_unit_test(test_a_gone_pool_is_zero_and_a_gap_is_not),
                 cmocka_unit_test(test_damage_is_refused),
                 cmocka_unit_test(test_the_audit_finds_each_fault),
