@@ -108,6 +108,10 @@ cpu_ms_per_s() {
         calc "($(workload "clock=$pid") - $used) / ($(now_us) - $start)"
 }
 
+resident_mb() {
+        awk '$1 == "VmRSS:" { print $2 / 1024 }' "/proc/$1/status"
+}
+
 peak_mb() {
         awk '$1 == "VmHWM:" { print $2 / 1024 }' "/proc/$1/status"
 }
@@ -135,7 +139,7 @@ start_crowd() {
         await crowd $(($1 - 1))
 }
 
-# Samples perf-cpu and perf-rss, of `perf stat -I 1000` over the crowd once it has started.
+# Samples perf-cpu, perf-rss and perf-peak, of `perf stat -I 1000` over the crowd once it has started.
 sample_perf_intervals() {
         local perf
         rm -f perf.out
@@ -145,7 +149,8 @@ sample_perf_intervals() {
         wait_for grep -q task-clock perf.out
         sleep 0.5
         sample perf-cpu "$(cpu_ms_per_s "$perf" sleep 3)"
-        sample perf-rss "$(peak_mb "$perf")"
+        sample perf-rss "$(resident_mb "$perf")"
+        sample perf-peak "$(peak_mb "$perf")"
         kill -KILL "$perf"
         wait "$perf" 2>/dev/null || true
         sleep 1.1

@@ -16,12 +16,14 @@ for _ in $(rounds 3); do
         # Long enough to take in the daemon's slower chores.
         sample alone "$(cpu_ms_per_s "$DAEMON_PID" sleep 10)"
         sample asked "$(cpu_ms_per_s "$DAEMON_PID" ask_each_second 3 all)"
-        sample rss "$(peak_mb "$DAEMON_PID")"
+        sample rss "$(resident_mb "$DAEMON_PID")"
+        sample peak "$(peak_mb "$DAEMON_PID")"
         sample maps "$(map_mb)"
         stop_daemon
 done
 
 figure "daemon CPU, 4,000 threads" ms/s "$(median alone)" "perf stat -I" "$(median perf-cpu)" '<= 1/10' '<= 1/30'
 figure "the same, asked for a sheet each second" ms/s "$(median asked)" "perf stat -I" "$(median perf-cpu)" '<= 1/10'
-figure "daemon peak RSS" MB "$(median rss)" "perf stat -I" "$(median perf-rss)" '<= 1/2'
+figure "daemon RSS" MB "$(median rss)" "perf stat -I" "$(median perf-rss)" '<= 1/2'
+figure "daemon peak RSS" MB "$(median peak)" "perf stat -I" "$(median perf-peak)" '<= 1/2'
 figure "BPF map memory" MB "$(median maps)" '' ''
