@@ -16,8 +16,6 @@ struct validators {
         bool picked; /* by the CPU, and not by the user */
 };
 
-DEFINE_CLEANUP(struct output *, output_free)
-
 static void validators_done(struct validators *validators)
 {
         for (size_t i = 0; i < validators->count; i++)
