@@ -91,8 +91,6 @@ static int verify_name(const struct plan *plan, const char *name, struct error *
         return suggest_remedy(&suggestion, error, -EINVAL);
 }
 
-DEFINE_CLEANUP(struct plan *, plan_free)
-
 static int verify_trial(const struct trial *trial, struct error *error)
 {
         _cleanup_(judge_freep) struct judge *judge = NULL;
