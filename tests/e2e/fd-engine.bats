@@ -148,3 +148,31 @@ for client in clients:
     assert client.recv(3) == b"out"
 PYTHON
 }
+
+@test "a watch of a whole process loses nothing while others come and go" {
+        start_daemon
+        start_app say=ready wait=go until=end [ serial=1 [ name=job fault=100 book=job ] ] report=own
+        await_asleep ready
+        perfctl add whole -c "$APP" -e page-faults:u
+        open_gate go
+        for _ in {1..15}; do
+                perfctl add other -c "$APP" -e major-faults:u,minor-faults:u
+                perfctl remove other
+        done
+        open_gate end
+        finish_app
+        assert_near "$(perfctl get whole page-faults:u)" "$(own faults job)" 2%
+}
+
+@test "the time that it takes to open counters on many threads is not part of the window" {
+        start_daemon
+        start_app threads=1000 [ name=idle say=ready wait=end ] threads=1 [ name=busy say=ready until=end [ spin=1 ] ]
+        await ready 1001
+        # A spinner is either on a CPU or waiting for one. The best of three leaves out a loaded machine's delays.
+        local try unseen=()
+        for try in 1 2 3; do
+                perfctl stat -c "$APP" -e page-faults:u,off-cpu,runqueue-wait --for 100ms -f csv -o "try$try"
+                unseen+=($(($(cell "try$try" off-cpu pool=busy) - $(cell "try$try" runqueue-wait pool=busy))))
+        done
+        assert_between "$(printf '%s\n' "${unseen[@]}" | sort -n | head -n 1)" -10000000000 20000000
+}

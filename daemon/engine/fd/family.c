@@ -10,25 +10,37 @@ enum {
         ATTEMPTS_MAX = 8
 };
 
-static void close_founders(struct fd_process *process)
+static void close_founders(struct family *family)
 {
-        struct family *family = process->family;
-
-        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next)
-                thread->founder = NULL;
         for (size_t i = 0; i < family->n_founders; i++)
                 counters_free(family->founders[i].counters);
         free(TAKE_PTR(family->founders));
         family->n_founders = 0;
 }
 
+static void forget_founders(struct fd_process *process)
+{
+        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next)
+                thread->founder = NULL;
+}
+
+static void family_release(struct family *family)
+{
+        if (!family)
+                return;
+        close_founders(family);
+        ids_done(&family->doubtful);
+        free(family);
+}
+
+DEFINE_CLEANUP(struct family *, family_release)
+
 void family_free(struct fd_process *process)
 {
         if (!process->family)
                 return;
-        close_founders(process);
-        ids_done(&process->family->doubtful);
-        free(TAKE_PTR(process->family));
+        forget_founders(process);
+        family_release(TAKE_PTR(process->family));
 }
 
 static int open_founders(struct fd_engine *fd, struct fd_process *process)
@@ -85,6 +97,35 @@ static void align_with_threads(struct fd_process *process)
         }
 }
 
+/* Pays out what a family that is being replaced has counted, less what the threads are yet to be given. */
+static void wind_up(struct fd_engine *fd, struct fd_process *process, struct family *old)
+{
+        const struct family *family = process->family;
+        struct work work = { 0 };
+
+        if (!old || !old->founders)
+                return;
+        for (size_t i = 0; i < old->n_founders; i++)
+                old->founders[i].has_run = true;
+        family_read(fd, old);
+        /* Until now both have counted. */
+        for (size_t i = 0; i < family->n_founders; i++)
+                if (counters_refresh(family->founders[i].counters) > 0) {
+                        counters_take(family->founders[i].counters, &work);
+                        family->founders[i].has_run = true;
+                }
+
+        for (struct fd_thread *thread = process->threads; thread; thread = thread->hh.next)
+                if (thread->counters && counters_refresh(thread->counters) > 0) {
+                        work = (struct work){ 0 };
+                        counters_peek(thread->counters, &work);
+                        ledger_assign(&old->ledger, &work);
+                        thread->hot = thread->due = true;
+                }
+        if (ledger_settle(&old->ledger, &work))
+                stray_count(fd, process, &work);
+}
+
 static void find_doubtful(const struct fd_engine *fd, struct fd_process *process)
 {
         struct ids *doubtful = &process->family->doubtful;
@@ -98,22 +139,34 @@ static void find_doubtful(const struct fd_engine *fd, struct fd_process *process
         process->must_list |= kept > 0;
 }
 
-static void open_family(struct fd_engine *fd, struct fd_process *process)
+/* Opening and closing counters is slow, so the old family counts on meanwhile, if there is room for both. */
+static void open_family(struct fd_engine *fd, struct fd_process *process, struct family *old)
 {
         struct family *family = process->family;
 
         meter_attach_all(fd, process);
         process_list_threads(fd, process);
         int r = open_founders(fd, process);
+        if (r == -EMFILE && old && old->founders) {
+                wind_up(fd, process, old);
+                close_founders(old);
+                forget_founders(process);
+                close_founders(family);
+                meter_attach_all(fd, process);
+                r = open_founders(fd, process);
+        }
+        if (r >= 0 && family->n_founders > 0)
+                find_doubtful(fd, process);
+        wind_up(fd, process, old);
         if (r < 0 || family->n_founders == 0) {
                 /* If all its threads have just exited, nothing is lost, and any that follow get a new start.
                  */
                 family->cut_off = r >= 0;
-                close_founders(process);
+                forget_founders(process);
+                close_founders(family);
                 return;
         }
 
-        find_doubtful(fd, process);
         fd_slots_open_accounts(&fd->slots, family->founders[0].counters, false, &family->ledger);
         align_with_threads(process);
         family->opened_at = clock_ns(CLOCK_MONOTONIC);
@@ -158,7 +211,8 @@ void family_attach(struct fd_engine *fd, struct fd_process *process)
                 }
         }
 
-        family_free(process);
+        _cleanup_(family_releasep) struct family *replaced = old;
+        forget_founders(process);
         process->family = calloc(1, sizeof(*process->family));
         if (!process->family) {
                 fd->engine.lost++;
@@ -166,7 +220,7 @@ void family_attach(struct fd_engine *fd, struct fd_process *process)
         }
         process->family->attempts = attempts;
         memcpy(process->family->slots, slots, sizeof(slots));
-        open_family(fd, process);
+        open_family(fd, process, replaced);
 }
 
 void family_read(struct fd_engine *fd, struct family *family)
