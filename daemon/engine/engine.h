@@ -33,7 +33,9 @@ struct engine {
         int wake_fd;       /* collect when it is readable; -1 if there is none */
         uint64_t interval; /* and at least this often; may change after a collection */
         uint64_t as_of;    /* the moment that a collection speaks for, if well before it returns; else 0 */
-        uint64_t lost;     /* overflows so far */
+        uint64_t
+                ready_at; /* the moment that prepare() counts from, if well after it was called; else older */
+        uint64_t lost;    /* overflows so far */
 };
 
 struct engine_ops {

@@ -15,5 +15,5 @@ struct identity {
         char name[NAME_SIZE];    /* both padded with NUL */
         char process[NAME_SIZE]; /* the leader's name, or KERNEL_PROCESS */
         uint32_t uid;            /* effective */
-        const char *cgroup;      /* the cgroup v2 path, "/" for the root */
+        const char *cgroup;      /* the cgroup v2 path, "/" for the root; UNATTRIBUTED if unknown */
 };

@@ -283,6 +283,12 @@ void tracker_release(struct tracker *tracker, struct span *span)
         span_unref(tracker, span);
 }
 
+void tracker_miss_cgroup(struct tracker *tracker)
+{
+        if (tracker->listener.missed_cgroup)
+                tracker->listener.missed_cgroup(tracker->listener.context);
+}
+
 bool tracker_wanted(struct tracker *tracker, const struct span *span, bool slots[SLOTS_MAX])
 {
         tracker_publish(tracker);

@@ -93,6 +93,8 @@ struct tracker_listener {
         /* Sets the slots that running watches want of this span. */
         void (*wanted)(void *context, const struct span *span, bool slots[SLOTS_MAX]);
         void *context;
+        /* Some span's cgroup is unknown. May be NULL. */
+        void (*missed_cgroup)(void *context);
 };
 
 struct tracker *tracker_new(const struct tracker_listener *listener);
@@ -123,6 +125,8 @@ struct span *tracker_change(struct tracker *tracker, struct thread *thread, cons
 void tracker_exit(struct tracker *tracker, struct thread *thread, uint64_t time);
 void tracker_count(struct tracker *tracker, struct span *span, const struct sample *sample);
 void tracker_release(struct tracker *tracker, struct span *span);
+/* A loss to only those watches that select by cgroup, unlike the ones in engine->lost. */
+void tracker_miss_cgroup(struct tracker *tracker);
 
 /* Tells the listener of the moves so far. They wait, because a later rename can show that a birth was
  * passing. Counting, releasing and tracker_wanted() publish first; span->members is current only after. */

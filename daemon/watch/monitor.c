@@ -9,6 +9,8 @@
 #include "base/suggest.h"
 #include "counter/machine.h"
 
+#define SLOW_ATTACH (10 * NSEC_PER_MSEC)
+
 static int choose_engine(struct monitor *monitor, enum engine_kind kind, uint64_t buffer_size,
                          struct error *error)
 {
@@ -248,6 +250,25 @@ void monitor_discard(struct monitor *monitor, struct watch *draft)
         watch_free(draft);
 }
 
+/* An engine that opens counters on thousands of threads takes a while, and counts few of them meanwhile.
+ * Windows that were opened from zero at `began` then begin once more. */
+static void attach_to_members(struct monitor *monitor, struct watch *const *watches, size_t count,
+                              uint64_t began)
+{
+        struct error ignored;
+
+        tell_selected(monitor);
+        if (!monitor->engine->ops->selected || clock_ns(CLOCK_MONOTONIC) - began < SLOW_ATTACH ||
+            collect(monitor, NULL, &ignored) < 0)
+                return;
+        for (size_t i = 0; i < count; i++)
+                if (watches[i]->began == began && !watches[i]->scope_ended) {
+                        uint32_t status = watches[i]->status;
+                        watch_restart(watches[i], watches[i]->now);
+                        watches[i]->status = status;
+                }
+}
+
 /* The watches have their slots. A window begins before the collection that it counts from, and an answer
  * is as of after one, so no thread shows more time on a CPU than the window is long. */
 static int open_windows(struct monitor *monitor, struct watch *const *watches, size_t count,
@@ -261,6 +282,7 @@ static int open_windows(struct monitor *monitor, struct watch *const *watches, s
         int r = collect(monitor, &demand, error);
         if (r < 0)
                 return r;
+        began = MAX(began, monitor->engine->ready_at);
 
         for (size_t i = 0; i < count; i++) {
                 struct watch *watch = watches[i];
@@ -271,7 +293,7 @@ static int open_windows(struct monitor *monitor, struct watch *const *watches, s
                 if (scope_resolve(watch->scope, monitor->engine, monitor->roster.tracker, 0, 0, error) < 0)
                         watch->scope_ended = began;
         }
-        tell_selected(monitor);
+        attach_to_members(monitor, watches, count, began);
         return 0;
 }
 

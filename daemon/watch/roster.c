@@ -317,10 +317,19 @@ static void on_wanted(void *context, const struct span *span, bool slots[SLOTS_M
                                 want_slots(watch, slots);
 }
 
+static void on_missed_cgroup(void *context)
+{
+        const struct roster *roster = context;
+
+        for (struct watch *watch = roster->running; watch; watch = watch->next_running)
+                if (watch->info.spec.selector.units.count + watch->info.spec.selector.cgroups.count > 0)
+                        watch_mark_lost(watch);
+}
+
 int roster_init(struct roster *roster)
 {
-        roster->tracker = tracker_new(
-                &(struct tracker_listener){ on_moved, on_counted, on_released, on_wanted, roster });
+        roster->tracker = tracker_new(&(struct tracker_listener){ on_moved, on_counted, on_released,
+                                                                  on_wanted, roster, on_missed_cgroup });
         return roster->tracker ? 0 : -ENOMEM;
 }
 

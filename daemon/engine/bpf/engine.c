@@ -88,6 +88,9 @@ static int read_idle_half(struct bpf_engine *engine, enum purpose purpose, struc
         struct control *control = kernel->control;
         uint32_t half = ~control->epoch & 1;
 
+        /* Its marks may undo what the task iterator found after the overflow began. */
+        engine->timelines.incomplete |= control->halves[half].used > kernel->half_size;
+
         size_t size = MIN(control->halves[half].used, kernel->half_size);
         char *blocks =
                 size > kernel->window_size ? kernel_map_half(kernel, half, size) : kernel->windows[half];
@@ -128,6 +131,7 @@ static int collect_for(struct bpf_engine *engine, enum purpose purpose, struct e
         uint64_t lost = __atomic_exchange_n(&engine->kernel.control->lost, 0, __ATOMIC_SEQ_CST);
         if (lost == 0 && !engine->timelines.incomplete)
                 return 0;
+        engine->timelines.losses[LOSS_FULL_LOG] += lost;
         engine->base.lost += MAX(lost, 1);
         return find_threads(engine, error);
 }
@@ -143,6 +147,7 @@ static int prepare(struct engine *base, const struct demand *demand, struct erro
 
         counters_lay_out(&engine->counters, demand, &engine->layout);
         kernel_time_owners(&engine->kernel, demand->owners);
+        base->ready_at = clock_ns(CLOCK_MONOTONIC);
         /* Every verdict lapses. */
         __atomic_add_fetch(&engine->kernel.control->generation, 1, __ATOMIC_SEQ_CST);
         return collect_for(engine, TO_PREPARE, error);
@@ -200,6 +205,31 @@ static int translate_id(struct engine *base, int32_t caller, int32_t id, int32_t
         return 0;
 }
 
+static int describe_losses(const struct timelines *timelines, struct strings *facts)
+{
+        static const struct {
+                const char *key, *meaning;
+        } kinds[LOSS_KINDS] = {
+                [LOSS_FULL_LOG] = { "lost-to-full-log",
+                                    "marks and records that found no room in the buffer" },
+                [LOSS_RENAMES] = { "lost-to-renames",
+                                   "changes to a process that came too fast to apply to all its threads" },
+                [LOSS_STRANGERS] = { "lost-to-unknown-threads",
+                                     "records of threads whose birth was not reported" },
+                [LOSS_SWITCH] = { "lost-to-unreported-switches", "time slices of watched threads" },
+                [LOSS_CGROUP] = { "unknown-cgroups", "births whose creator had come and gone unreported" },
+        };
+
+        for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
+                char line[160];
+                snprintf(line, sizeof(line), "%s=%" PRIu64 ": %s", kinds[kind].key, timelines->losses[kind],
+                         kinds[kind].meaning);
+                if (timelines->losses[kind] > 0 && strings_add(facts, line) < 0)
+                        return -ENOMEM;
+        }
+        return 0;
+}
+
 static int describe(struct engine *base, struct strings *facts)
 {
         const struct bpf_engine *engine = bpf_engine(base);
@@ -223,7 +253,7 @@ static int describe(struct engine *base, struct strings *facts)
         if (r >= 0 && engine->kernel.owners_tried && !engine->kernel.owner_link)
                 r = strings_add(facts,
                                 "owner-changes=timed to the time slice: the kernel takes no hook for them");
-        return r;
+        return r < 0 ? r : describe_losses(&engine->timelines, facts);
 }
 
 static void engine_free(struct engine *base)

@@ -33,9 +33,13 @@ struct bucket {
         __u64 changes;
         __u64 verdict;
         __u32 hints[2]; /* HINT()s at records that may still be added to */
-        __u32 faults_tid,
-                faults; /* a task's own count when it was last charged; written only as it changes */
+        /* The task that was last charged, and its own count then. Written only as they change. */
+        __u32 last, faults;
 };
+
+/* The bucket itself gives the low bits of the id. `place` is a CPU's number plus one, or 0 if unknown. */
+#define LAST(tid, place) ((place) << 16 | ((tid) / BUCKETS + 1))
+#define LAST_PLACE(last) ((last) >> 16)
 
 struct {
         __uint(type, BPF_MAP_TYPE_ARRAY);
@@ -74,11 +78,16 @@ static __always_inline __u32 faults_of(const struct task_struct *task)
         return (__u32) (task->min_flt + task->maj_flt);
 }
 
-static __always_inline void remember_faults(struct bucket *bucket, const struct task_struct *task)
+static __always_inline bool remembers(const struct bucket *bucket, __u32 tid)
 {
-        __u32 faults = faults_of(task);
-        if (bucket->faults != faults || bucket->faults_tid != task->pid) {
-                bucket->faults_tid = task->pid;
+        return (__u16) bucket->last == LAST(tid, 0);
+}
+
+static __always_inline void remember(struct bucket *bucket, const struct task_struct *task, __u32 place)
+{
+        __u32 faults = faults_of(task), last = LAST(task->pid, place);
+        if (bucket->faults != faults || bucket->last != last) {
+                bucket->last = last;
                 bucket->faults = faults;
         }
 }

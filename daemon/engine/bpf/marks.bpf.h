@@ -169,7 +169,7 @@ static __always_inline void take_effect(__u32 epoch, struct mark *mark, const st
         if (mark) {
                 mark->stamp = stamp;
                 if (mark->block.kind == MARK_BORN)
-                        remember_faults(bucket, task);
+                        remember(bucket, task, 0);
                 else
                         mark->faults = faults_of(task);
                 mark->flags |= whole_process ? MARK_WHOLE_PROCESS : 0;

@@ -2,6 +2,18 @@
 
 #include "base/cleanup.h"
 
+/* A leader's rename gives each of its threads a new span, so one that does little else would cost renames
+ * times threads. A collection affords this many such spans, and a few more for each thread. */
+enum {
+        BYSTANDERS_MAX = 65536,
+        BYSTANDERS_PER_THREAD = 4,
+};
+
+/* Each walks all threads. */
+enum {
+        LOOKUPS_MAX = 256
+};
+
 static void set_name(char name[NAME_SIZE], const char *from)
 {
         memset(name, 0, NAME_SIZE);
@@ -39,7 +51,39 @@ static void make_way(struct timelines *timelines, const struct mark *mark)
                 end_others(timelines, process, NULL);
 }
 
-static void apply_birth(struct timelines *timelines, const struct mark *mark)
+/* The marks in the task iterator's output, each with the cgroup that it may leave out. */
+static const struct mark *next_found(const struct buffer *blocks, const struct mark *mark,
+                                     const char **cgroup)
+{
+        size_t at = mark ? (size_t) ((const char *) mark - blocks->data) + mark->block.size : 0;
+        if (at >= blocks->length)
+                return NULL;
+
+        mark = (const struct mark *) (blocks->data + at);
+        if (mark->flags & MARK_HAS_PATH)
+                *cgroup = mark->path;
+        return mark;
+}
+
+/* For a thread whose creator came and went unreported. If it is gone too, only its cgroup is in doubt. */
+static const char *look_up_cgroup(struct timelines *timelines, const struct buffer *found, uint32_t tid)
+{
+        const char *cgroup = "/";
+
+        if (!found || !found->data || ++timelines->lookups > LOOKUPS_MAX) {
+                timelines_lose(timelines, LOSS_STRANGERS);
+                return UNATTRIBUTED;
+        }
+        for (const struct mark *mark = NULL; (mark = next_found(found, mark, &cgroup));)
+                if (mark->tid == tid)
+                        return cgroup;
+
+        timelines->losses[LOSS_CGROUP]++;
+        tracker_miss_cgroup(timelines->tracker);
+        return UNATTRIBUTED;
+}
+
+static void apply_birth(struct timelines *timelines, const struct mark *mark, const struct buffer *found)
 {
         const struct thread *known = timelines_living(timelines, mark->tid);
         if (mark->own_tid == 0 || (known && known->start_time >= mark->start_time))
@@ -47,11 +91,11 @@ static void apply_birth(struct timelines *timelines, const struct mark *mark)
         make_way(timelines, mark);
 
         const struct thread *creator = timelines_living(timelines, mark->creator_tid);
-        const char *cgroup = creator ? creator->span->identity.cgroup : "/";
+        const char *cgroup = creator ? creator->span->identity.cgroup : UNATTRIBUTED;
         if (mark->flags & MARK_HAS_PATH)
                 cgroup = mark->path;
-        else if (!creator)
-                timelines->incomplete = true;
+        else if (streq(cgroup, UNATTRIBUTED))
+                cgroup = look_up_cgroup(timelines, found, mark->tid);
 
         const struct identity identity = identity_of(mark, cgroup);
         timelines_arrive(timelines, mark, &identity, creator ? creator->process->pid : 0);
@@ -93,18 +137,29 @@ static void apply_change_to(struct timelines *timelines, struct thread *thread, 
         timelines_change(timelines, thread, &identity, mark);
 }
 
+static bool keeps_process_name(const struct thread *leader, const struct mark *mark)
+{
+        return leader && mark->block.kind == MARK_RENAMED &&
+               strncmp(leader->span->identity.process, mark->name, NAME_SIZE - 1) == 0;
+}
+
 static void apply_change(struct timelines *timelines, const struct mark *mark)
 {
-        if (mark->stamp.generation == 0) {
-                struct thread *thread = timelines_living(timelines, mark->tid);
-                if (thread)
-                        apply_change_to(timelines, thread, mark);
+        struct thread *marked = timelines_living(timelines, mark->tid);
+        bool alone = mark->stamp.generation == 0 || keeps_process_name(marked, mark);
+        size_t limit = BYSTANDERS_MAX + (size_t) BYSTANDERS_PER_THREAD * HASH_COUNT(timelines->by_tid);
+
+        if (alone || timelines->bystanders > limit) {
+                if (!alone)
+                        timelines_lose(timelines, LOSS_RENAMES);
+                if (marked)
+                        apply_change_to(timelines, marked, mark);
                 return;
         }
 
         const struct process *process = tracker_find_process(timelines->tracker, mark->own_pid);
         for (struct thread *thread = process ? process->threads : NULL; thread;
-             thread = thread->next_in_process)
+             thread = thread->next_in_process, timelines->bystanders++)
                 apply_change_to(timelines, thread, mark);
 }
 
@@ -139,7 +194,7 @@ static void apply_late_owner(struct timelines *timelines, const struct mark *mar
         }
 }
 
-void timelines_apply_mark(struct timelines *timelines, const struct mark *mark)
+void timelines_apply_mark(struct timelines *timelines, const struct mark *mark, const struct buffer *found)
 {
         timelines->now = MAX(timelines->now, mark->time);
 
@@ -148,7 +203,7 @@ void timelines_apply_mark(struct timelines *timelines, const struct mark *mark)
                 if (thread && thread->start_time == mark->start_time)
                         timelines_end_thread(timelines, thread->engine_data);
         } else if (mark->block.kind == MARK_BORN)
-                apply_birth(timelines, mark);
+                apply_birth(timelines, mark, found);
         else if (mark->block.kind == MARK_OWNER_LATE)
                 apply_late_owner(timelines, mark);
         else if (mark->flags & MARK_EXEC)
@@ -181,20 +236,6 @@ static bool same_identity(const struct identity *a, const struct identity *b)
 {
         return streq(a->name, b->name) && streq(a->process, b->process) && a->uid == b->uid &&
                streq(a->cgroup, b->cgroup);
-}
-
-/* The marks in the task iterator's output, each with the cgroup that it may leave out. */
-static const struct mark *next_found(const struct buffer *blocks, const struct mark *mark,
-                                     const char **cgroup)
-{
-        size_t at = mark ? (size_t) ((const char *) mark - blocks->data) + mark->block.size : 0;
-        if (at >= blocks->length)
-                return NULL;
-
-        mark = (const struct mark *) (blocks->data + at);
-        if (mark->flags & MARK_HAS_PATH)
-                *cgroup = mark->path;
-        return mark;
 }
 
 void timelines_apply_found(struct timelines *timelines, const struct buffer *blocks, uint64_t time)
@@ -251,7 +292,8 @@ void timelines_apply_unseen(struct timelines *timelines, const struct mark *mark
         const struct process *process = thread->process;
         for (const struct thread *other = process->threads; other; other = other->next_in_process)
                 if (((const struct timeline *) other->engine_data)->seen) {
-                        timelines->incomplete |= thread->span->members != NULL;
+                        if (thread->span->members)
+                                timelines_lose(timelines, LOSS_SWITCH);
                         return;
                 }
         for (thread = process->threads; thread; thread = thread->next_in_process)

@@ -4,7 +4,8 @@
 #include "base/buffer.h"
 #include "daemon/engine/bpf/timeline.h"
 
-void timelines_apply_mark(struct timelines *timelines, const struct mark *mark);
+/* `found` is the task iterator's output since the mark, if any. */
+void timelines_apply_mark(struct timelines *timelines, const struct mark *mark, const struct buffer *found);
 void timelines_apply_cut(struct timelines *timelines, const struct cut *cut);
 /* After the records. A process that has never been seen to leave a CPU is one that the kernel does not let
  * us count. In any other, work was lost. */

@@ -80,6 +80,11 @@ int BPF_PROG(tp_rename, struct task_struct *task, const char *name)
                 if (task == bpf_get_current_task_btf() && READ_BITS(task, in_execve))
                         mark->flags |= MARK_EXEC;
         }
+        /* An exec that gave this thread its leader's id gave it another bucket too, whose count may be the
+         * very one that the slice began with. */
+        const struct cpu *cpu = this_cpu();
+        if (cpu && task == bpf_get_current_task_btf() && cpu->tid != task->pid)
+                __sync_fetch_and_add(&control.generation, 1);
         take_effect(epoch, mark, task, task->pid == task->tgid);
         end_marking(epoch);
         return 0;
@@ -185,8 +190,8 @@ int tp_find_all(struct bpf_iter__task *context)
         struct bucket *bucket = bucket_of(task->pid);
         if (!bucket)
                 return 0;
-        if (bucket->faults_tid != task->pid)
-                remember_faults(bucket, task);
+        if (!remembers(bucket, task->pid))
+                remember(bucket, task, 0);
 
         const struct cgroup *cgroup = task->cgroups->dfl_cgrp;
         found.mark = (struct mark){

@@ -50,24 +50,38 @@ static void add_latencies(const struct piece *piece, struct sample *sample, stru
         sample->latencies = cells;
 }
 
+/* Outside a cut slice, nothing else makes a counter that is never multiplexed miss any time. */
+static bool was_unreadable(const struct piece *piece, const struct feed *feed)
+{
+        return !(piece->record->flags & RECORD_CUT) && piece->layout->kinds[feed->counter] == COUNTER_PLAIN;
+}
+
 static void deliver(const struct piece *piece, const struct feeds *feeds, struct tracker *tracker,
                     struct span *span)
 {
         if (!span->members)
                 return;
 
+        const struct record *record = piece->record;
         struct reading readings[SLOTS_MAX];
+        bool frozen = record->flags & RECORD_FROZEN;
         for (const struct feed *feed = feeds->items; feed < feeds->items + feeds->count; feed++) {
                 struct counted counted = { .missed = piece->clock };
                 if (feed->builtin != BUILTIN_NONE)
                         counted = (struct counted){ .value = builtin_value(piece, feed->builtin) };
                 else if (feed->counter < piece->layout->n_counters)
                         counted = piece->counters[feed->counter];
-                readings[feed->slot] = (struct reading){ counted.value, piece->clock,
-                                                         piece->clock - MIN(counted.missed, piece->clock) };
+
+                uint64_t running = piece->clock - MIN(counted.missed, piece->clock);
+                readings[feed->slot] = (struct reading){ counted.value, piece->clock, running };
+                /* That may last for good, so earlier work is no guide to it. With next to no time to scale
+                 * over, a row keeps its count, and one that has none is NA. */
+                if (running < piece->clock && was_unreadable(piece, feed)) {
+                        readings[feed->slot].enabled = running + 1;
+                        frozen = true;
+                }
         }
 
-        const struct record *record = piece->record;
         struct latency_cell cells[LATENCY_CELLS];
         struct sample sample = {
                 .readings = readings,
@@ -75,7 +89,7 @@ static void deliver(const struct piece *piece, const struct feeds *feeds, struct
                 .start = piece->start,
                 .duration = piece->clock,
                 .waited = piece->first ? record->waited : 0,
-                .frozen = record->flags & RECORD_FROZEN,
+                .frozen = frozen,
                 .merged = record->slices - 1,
                 .continues = !piece->last || (record->flags & RECORD_CONTINUES),
         };
@@ -95,6 +109,9 @@ static struct counted counted_after(const struct piece *rest, size_t index, uint
 {
         const struct counted *whole = &rest->counters[index];
 
+        /* A cut is read a moment after its mark, and that moment must not pass for time counted. */
+        if (whole->value == 0 && whole->missed >= rest->clock)
+                return (struct counted){ .missed = clock };
         if (cut && index < cut->n_counters)
                 return (struct counted){ whole->value - MIN(cut->counters[index].value, whole->value),
                                          whole->missed - MIN(cut->counters[index].missed, whole->missed) };

@@ -10,7 +10,8 @@ enum {
 
 struct strangers {
         struct buffer found;
-        size_t adoptions;
+        uint32_t tried[ADOPTIONS_MAX];
+        size_t n_tried;
 };
 
 static void strangers_done(struct strangers *strangers)
@@ -34,11 +35,17 @@ static void meet(const struct replay *replay, struct strangers *strangers, uint3
 
         if (replay->kernel->control->own_level > 0 || timeline_find(replay->timelines, tid))
                 return;
-        if (++strangers->adoptions > ADOPTIONS_MAX ||
-            (!strangers->found.data && kernel_find_all(replay->kernel, &strangers->found, &ignored) < 0))
-                replay->timelines->incomplete = true;
-        else
-                timelines_adopt(replay->timelines, &strangers->found, tid);
+        /* One that has exited is never found, however many births and records name it. */
+        for (size_t i = 0; i < strangers->n_tried; i++)
+                if (strangers->tried[i] == tid)
+                        return;
+        if (strangers->n_tried == ADOPTIONS_MAX ||
+            (!strangers->found.data && kernel_find_all(replay->kernel, &strangers->found, &ignored) < 0)) {
+                timelines_lose(replay->timelines, LOSS_STRANGERS);
+                return;
+        }
+        strangers->tried[strangers->n_tried++] = tid;
+        timelines_adopt(replay->timelines, &strangers->found, tid);
 }
 
 static void replay_marks(const struct replay *replay, struct strangers *strangers)
@@ -51,7 +58,7 @@ static void replay_marks(const struct replay *replay, struct strangers *stranger
                 if (block->kind == BLOCK_CUT)
                         timelines_apply_cut(replay->timelines, (const struct cut *) block);
                 else if (block->kind != BLOCK_CHUNK)
-                        timelines_apply_mark(replay->timelines, mark);
+                        timelines_apply_mark(replay->timelines, mark, &strangers->found);
         }
 }
 
@@ -68,7 +75,8 @@ static void replay_record(const struct replay *replay, struct strangers *strange
         bool unwanted = timeline ? record_deliver(record, replay->layout, replay->feeds, timeline,
                                                   replay->timelines->tracker)
                                  : replay->kernel->control->own_level > 0;
-        if (unwanted && replay->give_verdicts)
+        /* With a mark missing, the stamp may be that of a name which some watch does want. */
+        if (unwanted && replay->give_verdicts && !replay->timelines->incomplete)
                 kernel_ignore(replay->kernel, VERDICT(record->tid, record->stamp));
 }
 

@@ -64,7 +64,7 @@ __noinline __u32 record_new(__u32 tid, __u64 changes, __u64 generation, __u32 cu
         record->start = cpu->since;
         if (cut) {
                 record->flags |= (cpu->unseen ? RECORD_UNSEEN : 0) | (is_frozen(cpu) ? RECORD_FROZEN : 0) |
-                                 (bucket->faults_tid == tid ? 0 : RECORD_NO_FAULTS_BEFORE);
+                                 (remembers(bucket, tid) ? 0 : RECORD_NO_FAULTS_BEFORE);
                 record->faults_before = bucket->faults;
         }
         if (!single) {
@@ -176,7 +176,7 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
         if (!watched) {
                 const struct stamp stamp = stamp_of(bucket);
                 if (same_stamp(&stamp, &cpu->stamp)) {
-                        remember_faults(bucket, task);
+                        remember(bucket, task, cpu->number + 1);
                         return 0;
                 }
                 start_counting(cpu);
@@ -191,7 +191,7 @@ static __always_inline __u64 charge(struct cpu *cpu, struct task_struct *task, b
         read_counters(cpu, layout->n_counters, epoch, record ? offset + sizeof(*record) : NOWHERE, clock,
                       READ_AND_ADVANCE);
         cpu->since = now;
-        remember_faults(bucket, task);
+        remember(bucket, task, cpu->number + 1);
         if (!record)
                 return now;
 
@@ -249,7 +249,9 @@ static __always_inline void enter_late(struct cpu *cpu, struct task_struct *task
         cpu->uid = -1U;
         cpu->voluntary_before = task->nvcsw - (task->__state != 0);
         cpu->unseen = cpu->first_slice = true;
-        cpu->migrated = false;
+        const struct bucket *bucket = bucket_of(task->pid);
+        __u32 place = bucket && remembers(bucket, task->pid) ? LAST_PLACE(bucket->last) : 0;
+        cpu->migrated = place != 0 && place != cpu->number + 1;
         if (!cpu->counting)
                 start_counting(cpu);
         cpu->waits_known = layout_of(cpu->epoch)->waits;

@@ -177,6 +177,7 @@ void timelines_age(struct timelines *timelines)
                         timeline_free(timelines, timeline);
         }
         timelines->collection++;
+        timelines->bystanders = timelines->lookups = 0;
 }
 
 void timelines_clear(struct timelines *timelines)

@@ -30,14 +30,33 @@ struct timeline {
         UT_hash_handle hh;
 };
 
+enum loss {
+        LOSS_FULL_LOG,
+        LOSS_RENAMES,
+        LOSS_STRANGERS,
+        LOSS_SWITCH,
+        LOSS_CGROUP,
+        LOSS_KINDS,
+};
+
 struct timelines {
         struct tracker *tracker;
         struct timeline *by_tid;
         struct timeline *ageing;
         uint64_t collection;
         uint64_t now;
-        bool incomplete; /* a mark made no sense or found no memory: look at all threads again */
+        size_t bystanders; /* threads changed along with their process, in this collection */
+        bool incomplete;   /* a mark made no sense or found no memory: look at all threads again */
+        size_t lookups;    /* of cgroups in the task iterator's output, in this collection */
+        uint64_t losses[LOSS_KINDS];
 };
+
+/* A loss that any watch may have suffered. */
+static inline void timelines_lose(struct timelines *timelines, enum loss loss)
+{
+        timelines->losses[loss]++;
+        timelines->incomplete = true;
+}
 
 struct timeline *timeline_find(const struct timelines *timelines, uint32_t tid);
 /* The segment in force under a stamp. */

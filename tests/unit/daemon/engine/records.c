@@ -18,6 +18,8 @@ enum {
 static struct reading sums[128][3];
 static struct timelines timelines;
 static uint64_t changes;
+static struct mark alive; /* all that the task iterator shows during a replay */
+static unsigned cgroups_missed;
 
 static const struct layout layout = { .n_counters = 2 };
 static const struct feeds feeds = {
@@ -49,6 +51,11 @@ static void on_released(_unused_ void *context, _unused_ struct span *span)
 {
 }
 
+static void on_missed_cgroup(_unused_ void *context)
+{
+        cgroups_missed++;
+}
+
 static void mark(enum block_kind kind, char name, uint64_t time, uint64_t start_time)
 {
         struct mark mark = {
@@ -66,7 +73,8 @@ static void mark(enum block_kind kind, char name, uint64_t time, uint64_t start_
                 timelines_apply_found(
                         &timelines, &(struct buffer){ .data = (char *) &mark, .length = sizeof(mark) }, time);
         else
-                timelines_apply_mark(&timelines, &mark);
+                timelines_apply_mark(&timelines, &mark,
+                                     &(struct buffer){ .data = (char *) &alive, .length = sizeof(alive) });
         tracker_publish(timelines.tracker);
 }
 
@@ -94,9 +102,11 @@ static bool deliver(struct record header, uint64_t faults, uint64_t cycles)
 static int set_up(_unused_ void **state)
 {
         memset(sums, 0, sizeof(sums));
-        changes = 0;
-        timelines = (struct timelines){ .tracker = tracker_new(&(struct tracker_listener){
-                                                on_moved, on_counted, on_released, NULL, NULL }) };
+        changes = cgroups_missed = 0;
+        alive = (struct mark){ .block = { MARK_FOUND, sizeof(alive) } };
+        timelines = (struct timelines){ .tracker = tracker_new(
+                                                &(struct tracker_listener){ on_moved, on_counted, on_released,
+                                                                            NULL, NULL, on_missed_cgroup }) };
         return 0;
 }
 
@@ -216,6 +226,45 @@ static void an_unreported_switch_is_a_loss_if_others_were_reported(_unused_ void
         assert_true(timelines.incomplete);
 }
 
+static void an_unknown_creator_leaves_only_the_cgroup_unknown(_unused_ void **state)
+{
+        mark(MARK_BORN, 'a', 100, 2);
+
+        assert_string_equal(tracker_find_thread(timelines.tracker, TID)->span->identity.cgroup, UNATTRIBUTED);
+        assert_int_equal(cgroups_missed, 1);
+        assert_false(timelines.incomplete);
+
+        mark(MARK_EXITED, 0, 150, 2);
+        alive.tid = TID;
+        mark(MARK_BORN, 'b', 200, 3);
+        assert_string_equal(tracker_find_thread(timelines.tracker, TID)->span->identity.cgroup, "/");
+        assert_int_equal(cgroups_missed, 1);
+        assert_false(timelines.incomplete);
+}
+
+static void a_counter_that_never_ran_has_run_for_neither_name(_unused_ void **state)
+{
+        struct cut *cut = calloc(1, sizeof(*cut) + 2 * sizeof(struct counted));
+        struct record *record = calloc(1, sizeof(*record) + 2 * sizeof(struct counted));
+
+        mark(MARK_FOUND, 'a', 0, 1);
+        mark(MARK_RENAMED, 'b', 1300, 1);
+        *cut = (struct cut){ .tid = TID, .entered_as = TID, .start = 1000, .n_counters = 2 };
+        cut->counters[CYCLES].missed = 320; /* it was read a moment after the mark */
+        timelines_apply_cut(&timelines, cut);
+        *record = (struct record){
+                .tid = TID, .flags = RECORD_CUT, .stamp.changes = 1, .start = 1000, .clock = 400
+        };
+        record->counters[CYCLES].missed = 400;
+        record_deliver(record, &layout, &feeds, timeline_find(&timelines, TID), timelines.tracker);
+        free(record);
+        free(cut);
+
+        assert_int_equal(sums['b'][CYCLES].enabled, 100);
+        assert_int_equal(sums['b'][CYCLES].running, 0);
+        assert_int_equal(sums['a'][CYCLES].running, 0);
+}
+
 int main(void)
 {
 #define TEST(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
@@ -227,6 +276,8 @@ int main(void)
                 TEST(a_birth_already_found_is_one_thread),
                 TEST(an_unseen_slice_keeps_only_its_own_work),
                 TEST(an_unreported_switch_is_a_loss_if_others_were_reported),
+                TEST(an_unknown_creator_leaves_only_the_cgroup_unknown),
+                TEST(a_counter_that_never_ran_has_run_for_neither_name),
         };
         return cmocka_run_group_tests(tests, NULL, NULL);
 }
