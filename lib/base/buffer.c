@@ -20,28 +20,10 @@ void buffer_clear(struct buffer *buffer)
                 buffer->data[0] = '\0';
 }
 
-char *buffer_reserve(struct buffer *buffer, size_t size)
+void buffer_grow(struct buffer *buffer, size_t size)
 {
-        if (buffer->length + size >= buffer->capacity &&
-            ARRAY_RESERVE(buffer->data, buffer->capacity, MAX(buffer->length + size + 1, 64)) < 0)
+        if (ARRAY_RESERVE(buffer->data, buffer->capacity, MAX(buffer->length + size + 1, 64)) < 0)
                 buffer->failed = true;
-        return buffer->failed ? NULL : buffer->data + buffer->length;
-}
-
-void buffer_advance(struct buffer *buffer, size_t size)
-{
-        buffer->length += size;
-        buffer->data[buffer->length] = '\0';
-}
-
-void buffer_add(struct buffer *buffer, const void *bytes, size_t size)
-{
-        char *end = buffer_reserve(buffer, size);
-        if (!end)
-                return;
-        if (size > 0)
-                memcpy(end, bytes, size);
-        buffer_advance(buffer, size);
 }
 
 void buffer_printf(struct buffer *buffer, const char *format, ...)

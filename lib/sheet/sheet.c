@@ -132,18 +132,24 @@ int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct err
         if (r < 0)
                 return r;
 
-        size_t n_rows = MIN(sheet->n_rows, limit), capacity = MAX(n_rows * sheet->n_columns, 1);
-        struct cell *cells = reallocarray(NULL, capacity, sizeof(*cells));
-        if (!cells)
+        size_t size = sheet->n_columns * sizeof(struct cell);
+        _cleanup_free_ struct cell *spare = malloc(size + 1);
+        if (!spare)
                 return error_memory(error);
-        for (size_t i = 0; i < n_rows; i++)
-                memcpy(cells + i * sheet->n_columns, sheet_row(sheet, order[i]),
-                       sheet->n_columns * sizeof(*cells));
 
-        free(sheet->cells);
-        sheet->cells = cells;
-        sheet->cells_capacity = capacity;
-        sheet->n_rows = n_rows;
+        /* In place, cycle by cycle: faulting in a second copy took longer than the sorting. */
+        for (size_t first = 0; first < MIN(sheet->n_rows, limit); first++) {
+                if (order[first] == first)
+                        continue;
+                memcpy(spare, sheet_row(sheet, first), size);
+                for (size_t at = first; order[at] != at;) {
+                        size_t from = TAKE(order[at], at);
+                        memcpy(sheet->cells + at * sheet->n_columns,
+                               from == first ? spare : sheet_row(sheet, from), size);
+                        at = from;
+                }
+        }
+        sheet_truncate(sheet, limit);
         return 0;
 }
 
