@@ -13,7 +13,7 @@ requests=(
         'list' 'get w0 page-faults' "get w0 page-faults --process $APP" 'get w0 page-faults --since 1m'
         'head w0' 'show w0' 'show w0 --by process' 'show w0 --by cgroup'
         'show w0 --by thread' 'show w0 --by thread -f csv' 'show w0 --by thread -f json'
-        'show w0 --by thread -f prometheus' 'show w0 --by thread --limit 10'
+        'show w0 -f prometheus' 'show w0 --by thread --limit 10'
         'export w0' 'export w0 -f svg' 'diff w0 --before 1m..1s --after 1s..now' 'check w0 sum(threads)>0'
         'metrics' 'threads' 'events' 'doctor' 'stat --for 1ms' 'stat -- true'
         'trace --for 1ms -f perfetto -o timeline' 'start w0'
