@@ -4,7 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 AM_CPPFLAGS = -include config.h -I$(top_srcdir)/lib -I$(top_srcdir) -I$(top_builddir) \
 	-DHASH_NONFATAL_OOM=1 \
 	-DSYSCONFDIR='"$(sysconfdir)"' -DLOCALSTATEDIR='"$(localstatedir)"' \
-	-DBINDIR='"$(bindir)"' -DSBINDIR='"$(sbindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"'
+	-DBINDIR='"$(bindir)"' -DSBINDIR='"$(sbindir)"' -DPKGLIBEXECDIR='"$(pkglibexecdir)"' \
+	-DPKGDATADIR='"$(pkgdatadir)"'
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -ffunction-sections -fdata-sections
 AM_LDFLAGS = -Wl,--as-needed -Wl,--gc-sections
 

@@ -298,12 +298,12 @@ int check_live(struct call *call, const struct request *request, struct checker 
         stat->only_report = true;
         stat->step = NSEC_PER_SEC;
 
-        struct watch *model;
+        struct watch *model = NULL;
         uint64_t duration = 0;
         int r = request_duration(request, OPTION_STEP, STEP_MIN_MS, &stat->step, error)
                         ?: request_duration(request, OPTION_FOR, 1, &duration, error)
                         ?: monitor_find(stat->monitor, request->operands.items[0], &model, error);
-        if (r < 0)
+        if (!model)
                 return r;
 
         const struct watch_request wanted = {

@@ -69,7 +69,7 @@ const struct opening *watch_opening(const struct watch *watch)
 
 void opening_done(struct opening *opening)
 {
-        for (size_t i = 0; i < opening->n_rows; i++) {
+        for (size_t i = 0; opening->rows && i < opening->n_rows; i++) {
                 free((char *) opening->rows[i].label);
                 tally_free((struct tally *) opening->rows[i].tally);
         }

@@ -1,4 +1,4 @@
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2154 # run sets output
 # perfctl validate, with a PMU that counts instructions and cycles and nothing else.
 
 assert_hardware_passes() {

@@ -66,7 +66,8 @@ static void load(const char *name, struct validator *ret)
         _cleanup_(buffer_done) struct buffer path = { 0 };
         struct error error;
 
-        buffer_printf(&path, "%s/%s.conf", VALIDATORS, name);
+        /* make check names the source folder. */
+        buffer_printf(&path, "%s/conf/validators/%s.conf", getenv("srcdir") ?: "..", name);
         if (validator_load(path.data, ret, &error) < 0)
                 fail_msg("%s", error.message);
 }
