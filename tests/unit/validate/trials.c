@@ -23,8 +23,8 @@ struct script {
 
 static uint64_t true_count(const struct round *round)
 {
-        bool is_miss =
-                streq(round->workload->name, "cached-reads") && !streq(round->events, "count=l1d_cache:u");
+        bool is_miss = streq(round->workload->name, "cached-reads") &&
+                       !streq(round->events, "count=L1-dcache-loads:u");
         return is_miss ? round->amount / 5000 : round->amount;
 }
 
