@@ -49,11 +49,7 @@ int procfs_open(void)
         _cleanup_close_ int proc = open("/proc", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
         if (proc < 0)
                 return -errno;
-
-        char self[16] = "";
-        if (readlinkat(proc, "self", self, sizeof(self) - 1) < 0 || strtol(self, NULL, 10) != getpid())
-                return -EXDEV;
-        return TAKE_FD(proc);
+        return proc_is_ours() ? TAKE_FD(proc) : -EXDEV;
 }
 
 static int list_ids(int proc, const char *path, struct ids *ids)
@@ -192,40 +188,16 @@ int procfs_cgroup(int proc, int32_t pid, int32_t tid, char text[CGROUP_FILE_SIZE
         return 0;
 }
 
-/* A thread's name stands in these files too, but is too short to imitate a key. */
-static bool find_number(const char *text, const char *key, uint64_t *ret)
-{
-        const char *line = strstr(text, key);
-        const char *colon = line ? strchr(line, ':') : NULL;
-        if (colon)
-                *ret = strtoull(colon + 1, NULL, 10);
-        return colon;
-}
-
 int procfs_sched(int proc, int32_t pid, int32_t tid, uint32_t files, struct sched_stat *stat)
 {
-        char text[16384];
-        int r;
+        char text[SCHED_FILE_SIZE];
 
-        if (files & SCHED_FILE_SCHED) {
-                if ((r = procfs_read(proc, pid, tid, "sched", text, sizeof(text))) < 0)
+        for (uint32_t file = 1; file <= files; file <<= 1) {
+                if (!(files & file))
+                        continue;
+                int r = procfs_read(proc, pid, tid, sched_file_name(file), text, sizeof(text));
+                if (r < 0 || (r = sched_file_parse(file, text, stat)) < 0)
                         return r;
-                if (!find_number(text, "\nse.nr_migrations ", &stat->migrations) ||
-                    !find_number(text, "\nnr_voluntary_switches ", &stat->voluntary) ||
-                    !find_number(text, "\nnr_involuntary_switches ", &stat->involuntary))
-                        return -ENODATA;
-        }
-        if (files & SCHED_FILE_STATUS) {
-                if ((r = procfs_read(proc, pid, tid, "status", text, sizeof(text))) < 0)
-                        return r;
-                if (!find_number(text, "\nvoluntary_ctxt_switches:", &stat->voluntary) ||
-                    !find_number(text, "\nnonvoluntary_ctxt_switches:", &stat->involuntary))
-                        return -ENODATA;
-        }
-        if (files & SCHED_FILE_SCHEDSTAT) {
-                if ((r = procfs_read(proc, pid, tid, "schedstat", text, sizeof(text))) < 0)
-                        return r;
-                stat->waited = strtoull(strchrnul(text, ' '), NULL, 10);
         }
         return 0;
 }

@@ -2,7 +2,7 @@
  * proves nothing about it. */
 #pragma once
 
-#include "base/macro.h"
+#include "counter/schedfile.h"
 #include "daemon/engine/identity.h"
 
 enum {
@@ -20,17 +20,6 @@ struct thread_stat {
         uint64_t start_time; /* in ticks */
         uint64_t cpu_time;   /* in nanoseconds, to the tick */
         uint64_t stack;      /* an exec moves it; 0 if hidden */
-};
-
-struct sched_stat {
-        uint64_t voluntary, involuntary, migrations, waited;
-};
-
-/* Kernels differ in which of these they have. */
-enum sched_file {
-        SCHED_FILE_SCHED = 1,     /* switches and migrations */
-        SCHED_FILE_STATUS = 2,    /* switches */
-        SCHED_FILE_SCHEDSTAT = 4, /* time on the run queue */
 };
 
 struct ids {

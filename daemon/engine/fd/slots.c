@@ -25,22 +25,6 @@ static uint32_t source_of(enum builtin builtin)
         }
 }
 
-static uint64_t value_of(enum builtin builtin, const struct sched_stat *sched)
-{
-        switch (builtin) {
-        case BUILTIN_CONTEXT_SWITCHES:
-                return sched->voluntary + sched->involuntary;
-        case BUILTIN_VOLUNTARY_SWITCHES:
-                return sched->voluntary;
-        case BUILTIN_INVOLUNTARY_SWITCHES:
-                return sched->involuntary;
-        case BUILTIN_CPU_MIGRATIONS:
-                return sched->migrations;
-        default:
-                return sched->waited;
-        }
-}
-
 uint32_t known_from_files(uint32_t files)
 {
         return (files & SCHED_FILE_SCHED ? KNOWN_FROM_JOURNAL : 0U) |
@@ -67,8 +51,7 @@ void fd_slots_init(struct fd_slots *slots, int proc)
                 slots->sched_files = SCHED_FILE_SCHED;
         else if (procfs_sched(proc, self, self, SCHED_FILE_STATUS, &sched) >= 0)
                 slots->sched_files = SCHED_FILE_STATUS;
-        /* Before Linux 5.14 the file may be there but switched off. */
-        if (procfs_read(proc, self, self, "schedstat", text, sizeof(text)) > 0 && !streq(text, "0 0 0"))
+        if (procfs_read(proc, self, self, "schedstat", text, sizeof(text)) > 0 && !sched_file_is_off(text))
                 slots->sched_files |= SCHED_FILE_SCHEDSTAT;
 }
 
@@ -210,7 +193,7 @@ void fd_slots_complete(const struct fd_slots *slots, const struct counters *open
                         work->readings[slot] = (struct reading){ work->time, work->time, work->time };
                 else if (known & source_of(event->builtin))
                         work->readings[slot] =
-                                (struct reading){ value_of(event->builtin, sched), time, time };
+                                (struct reading){ sched_stat_value(sched, event->builtin), time, time };
                 else
                         work->readings[slot] = (struct reading){ .enabled = time };
         }
