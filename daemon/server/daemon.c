@@ -7,6 +7,7 @@
 #include <systemd/sd-daemon.h>
 
 #include "base/cleanup.h"
+#include "daemon/privileges.h"
 #include "daemon/server/keeper.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
@@ -237,6 +238,8 @@ static int start_service(struct daemon *daemon, struct error *error)
         daemon->engine = config.engine;
         daemon->buffer_size = config.buffer_size;
         r = monitor_new(config.engine, config.buffer_size, &daemon->monitor, error);
+        if (r >= 0 && !monitor_engine(daemon->monitor)->ops->polled)
+                r = privileges_drop_ptrace(error);
         if (r < 0)
                 return r;
 

@@ -111,3 +111,22 @@ wakeups() {
         run -1 perfctl add init -p 1
         assert_contains "$output" 'pid namespace'
 }
+
+@test "with the service's capabilities, it keeps CAP_SYS_PTRACE only on the fd engine" {
+        need_bpf
+        prepare_user
+        local granted=+bpf,+perfmon,+sys_admin,+dac_read_search,+sys_ptrace ptrace=19 engine permitted
+        # shellcheck disable=SC2034
+        DAEMON_PREFIX=(setpriv --reuid=65534 --regid=65534 --clear-groups "--inh-caps=$granted" "--ambient-caps=$granted")
+        THREADPERF_SOCKET=$USER_DIR/socket STATE=$USER_DIR
+        for engine in bpf:0 fd:1; do
+                ENGINE=${engine%:*} start_daemon
+                perfctl stat -p $$ --for 10ms --by total -f csv >sheet
+                assert_equal "$(cell sheet threads)" 1
+                # Each thread has its own set.
+                while read -r _ permitted; do
+                        assert_equal "$((0x$permitted >> ptrace & 1))" "${engine#*:}"
+                done <<<"$(grep -h ^CapPrm "/proc/$DAEMON_PID/task"/*/status)"
+                stop_daemon
+        done
+}
