@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/file.h"
@@ -34,10 +35,16 @@ static void on_ending_signal(int number, siginfo_t *info, _unused_ void *context
         errno = saved;
 }
 
-static void on_child(_unused_ int number, siginfo_t *info, _unused_ void *context)
+/* The signal may stand for several children, and names only one. */
+static void on_child(_unused_ int number, _unused_ siginfo_t *info, _unused_ void *context)
 {
-        if (info->si_pid == command_pid)
+        int saved = errno;
+        siginfo_t ended = { 0 };
+
+        if (command_pid > 0 && waitid(P_PID, (id_t) command_pid, &ended, WEXITED | WNOHANG | WNOWAIT) == 0 &&
+            ended.si_pid != 0)
                 send_stop();
+        errno = saved;
 }
 
 void interrupt_arm(int socket_fd, pid_t command)
@@ -48,6 +55,12 @@ void interrupt_arm(int socket_fd, pid_t command)
         struct sigaction action = { .sa_sigaction = on_child,
                                     .sa_flags = SA_SIGINFO | SA_RESTART | SA_NOCLDSTOP };
         sigaction(SIGCHLD, &action, NULL);
+
+        /* Our parent may have left it blocked. The command has been forked, and keeps it so. */
+        sigset_t child;
+        sigemptyset(&child);
+        sigaddset(&child, SIGCHLD);
+        sigprocmask(SIG_UNBLOCK, &child, NULL);
 
         action.sa_sigaction = on_ending_signal;
         action.sa_flags = (int) (SA_SIGINFO | SA_RESTART | SA_RESETHAND);

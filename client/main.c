@@ -57,6 +57,11 @@ static int copy_reply(struct session *session, struct request *request, struct e
                 if (r < 0)
                         return r;
         }
+
+        /* Hours of steps cannot be asked for again. */
+        const char *kept = r < 0 && request->values[OPTION_INTERVAL] ? output_salvage(output) : NULL;
+        if (kept)
+                error_remedy(error, r, "the steps so far are in %s", kept);
         return r < 0 || session->failed ? r : output_commit(output, error);
 }
 

@@ -137,6 +137,18 @@ int output_commit(struct output *output, struct error *error)
         return 0;
 }
 
+const char *output_salvage(struct output *output)
+{
+        struct error ignored;
+        char *path;
+
+        if (!output->target || lseek(output->fd, 0, SEEK_CUR) <= 0 ||
+            asprintf(&path, "%s.partial-%d", output->target, getpid()) < 0)
+                return NULL;
+        free(TAKE(output->target, path));
+        return output_commit(output, &ignored) < 0 ? NULL : output->target;
+}
+
 bool output_takes_color(int fd)
 {
         return isatty(fd) && !*(getenv("NO_COLOR") ?: "") && !streq(getenv("TERM") ?: "", "dumb");

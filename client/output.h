@@ -14,6 +14,8 @@ DEFINE_CLEANUP(struct output *, output_free)
 
 int output_write(struct output *output, const void *bytes, size_t size, struct error *error);
 int output_commit(struct output *output, struct error *error);
+/* Keeps an unfinished file beside the one that it would have replaced. Returns its path, or NULL. */
+const char *output_salvage(struct output *output);
 
 /* Whether it is a terminal, and the user has nothing against colour. */
 bool output_takes_color(int fd);
