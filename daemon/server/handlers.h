@@ -19,6 +19,8 @@ handler_t handle_trace;
 handler_t handle_events;
 handler_t handle_doctor;
 
+/* Says that a selector found nothing, and where else to look. */
+int note_no_match(struct call *call);
 /* The watch that the first operand names, brought up to now. */
 int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error);
 /* Adds the watch that the request's options define. A transient one is the caller's to remove. */

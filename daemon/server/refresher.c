@@ -52,6 +52,7 @@ void refresher_update(struct refresher *refresher)
 
 int refresher_run(struct refresher *refresher, struct error *error)
 {
+        uint64_t began = clock_ns(CLOCK_MONOTONIC);
         int r = monitor_refresh(refresher->monitor, error);
 
         schedule(refresher);
@@ -59,6 +60,7 @@ int refresher_run(struct refresher *refresher, struct error *error)
                 return r;
 
         refresher->generation++;
+        refresher->last_began = began;
         refresher->refreshed(refresher->context);
         return 0;
 }

@@ -12,6 +12,7 @@ struct refresher {
         uint64_t interval;   /* that it was set for */
         uint64_t deadline;   /* CLOCK_MONOTONIC: a refresh is due then at the latest. 0 for none. */
         uint64_t generation; /* how many refreshes have succeeded */
+        uint64_t last_began; /* and when the last of those began */
         void (*refreshed)(void *context);
         void *context;
 };

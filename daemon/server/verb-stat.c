@@ -3,6 +3,7 @@
 #include "daemon/server/checker.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
+#include "daemon/server/vigil.h"
 #include "wire/frame.h"
 
 enum {
@@ -13,6 +14,7 @@ struct stat_stream {
         struct stream stream;
         struct monitor *monitor;
         struct watch *watch;
+        struct vigil *vigil;
         struct layout layout;
         char *sort;
         struct sheet_stream document;
@@ -31,6 +33,7 @@ static void stat_free(struct stream *stream)
 {
         struct stat_stream *stat = (struct stat_stream *) stream;
 
+        vigil_free(stat->vigil);
         if (stat->watch)
                 monitor_remove(stat->monitor, stat->watch);
         checker_done(&stat->checker);
@@ -156,14 +159,16 @@ static int finish(struct stat_stream *stat, struct call *call, struct error *err
                 error_set(error, -ENODATA, "none of the events could be counted");
                 return error_remedy(error, -ENODATA, "see 'perfctl doctor' and 'perfctl events'");
         }
-        if (!stat->saw_thread && call_note(call, "no thread matched; 'perfctl threads' lists them all") < 0)
+        if (!stat->saw_thread && note_no_match(call) < 0)
                 return error_memory(error);
         return STREAM_DONE;
 }
 
-static int take_step(struct stat_stream *stat, struct call *call, uint64_t now, struct error *error)
+static int take_step(struct stat_stream *stat, struct call *call, struct error *error)
 {
-        int r = refresher_run(&call->server->refresher, error);
+        /* Clients whose steps fall due together share a refresh. */
+        struct refresher *refresher = &call->server->refresher;
+        int r = refresher->last_began < stat->step_start + stat->step ? refresher_run(refresher, error) : 0;
         if (r < 0 || !watch_info(stat->watch)->running)
                 return r;
 
@@ -172,7 +177,7 @@ static int take_step(struct stat_stream *stat, struct call *call, uint64_t now, 
                 return r;
 
         monitor_next_step(stat->monitor, stat->watch);
-        stat->step_start = now - (now - stat->step_start) % stat->step;
+        stat->step_start = refresher->last_began - (refresher->last_began - stat->step_start) % stat->step;
         return 0;
 }
 
@@ -184,7 +189,7 @@ static int stat_advance(struct stream *stream, struct call *call, struct error *
 
         /* For a client that does not read, the step grows longer: nothing piles up, and no count is lost. */
         if (!over && stat->step > 0 && now >= stat->step_start + stat->step && call_has_room(call)) {
-                int r = take_step(stat, call, now, error);
+                int r = take_step(stat, call, error);
                 if (r < 0)
                         return r;
         }
@@ -260,6 +265,8 @@ static int begin_steps(struct stat_stream *stat, struct call *call, const struct
                        uint64_t duration, struct error *error)
 {
         int r = stat->checker.judge ? judge_bind(stat->checker.judge, watch_plan(stat->watch), error) : 0;
+        if (r >= 0)
+                r = monitor_skip_setup(stat->monitor, stat->watch, error);
         if (r < 0)
                 return r;
 
@@ -268,7 +275,8 @@ static int begin_steps(struct stat_stream *stat, struct call *call, const struct
         /* With nothing to count, only a command is worth waiting for. */
         stat->stream.stopping = !can_count(watch_plan(stat->watch)) && !request->values[OPTION_COMMAND_PID];
 
-        if (strings_add_all(&stat->told, &call->notes) < 0)
+        stat->vigil = vigil_new(call->server->base, &call->server->refresher, stat->watch);
+        if (!stat->vigil || strings_add_all(&stat->told, &call->notes) < 0)
                 return error_memory(error);
         call_announce(call);
         return 0;

@@ -99,7 +99,7 @@ static int finish(struct trace_stream *trace, struct call *call, struct error *e
 
         remove_watch(trace);
         tracks_pack_end(&trace->tracks, trace->tap.dropped_runs, trace->tap.dropped_spans);
-        if (!trace->saw_thread && call_note(call, "no thread matched; 'perfctl threads' lists them all") < 0)
+        if (!trace->saw_thread && note_no_match(call) < 0)
                 return error_memory(error);
         return 0;
 }

@@ -90,6 +90,16 @@ int add_watch(struct call *call, const struct request *request, const char *name
         return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);
 }
 
+int note_no_match(struct call *call)
+{
+        if (monitor_engine(call->server->monitor)->ops->polled && geteuid() != 0)
+                return call_note(call,
+                                 "no thread matched among those that uid %u may count; for other users' "
+                                 "threads, run as root or use the service",
+                                 geteuid());
+        return call_note(call, "no thread matched; 'perfctl threads' lists them all");
+}
+
 int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error)
 {
         int r = monitor_find(call->server->monitor, request->operands.items[0], ret, error);

@@ -426,6 +426,20 @@ void monitor_next_step(_unused_ struct monitor *monitor, struct watch *watch)
         watch_restart(watch, watch->now);
 }
 
+int monitor_skip_setup(struct monitor *monitor, struct watch *watch, struct error *error)
+{
+        if (!monitor->engine->ops->polled)
+                return 0;
+
+        int r = monitor_refresh(monitor, error);
+        if (r >= 0 && watch->info.running) {
+                uint32_t status = watch->status;
+                monitor_next_step(monitor, watch);
+                watch->status = status;
+        }
+        return r;
+}
+
 struct watch *monitor_next(const struct monitor *monitor, const struct watch *watch)
 {
         struct watch *next = watch ? watch->next : monitor->watches;

@@ -51,8 +51,10 @@ static int targets_parse(struct targets *targets, const struct strings *ids, con
         for (; targets->count < ids->count; targets->count++) {
                 uint64_t id;
                 int r = parse_unsigned(ids->items[targets->count], INT32_MAX, &id, error);
-                if (r < 0)
-                        return error_prefix(error, r, "bad %s id", what);
+                if (r < 0) {
+                        error_prefix(error, r, "bad %s id", what);
+                        return error_remedy(error, r, "give one id, and repeat the option for each other");
+                }
                 targets->items[targets->count].id = (int32_t) id;
         }
         return 0;
@@ -242,4 +244,15 @@ bool scope_note_exit(struct scope *scope, const struct thread *thread)
         if (!thread->unattributed && targets_note_exit(&scope->threads, thread->tid, thread->start_time))
                 return true;
         return !process->threads && targets_note_exit(&scope->processes, process->pid, process->start_time);
+}
+
+int32_t scope_remaining_id(const struct scope *scope, bool *ret_is_thread)
+{
+        *ret_is_thread = scope->threads.count > 0;
+
+        const struct targets *targets = *ret_is_thread ? &scope->threads : &scope->processes;
+        for (size_t i = 0; i < targets->count; i++)
+                if (!targets->items[i].gone)
+                        return targets->items[i].id;
+        return 0;
 }

@@ -28,3 +28,5 @@ bool scope_awaits(const struct scope *scope, const struct process *process);
 
 /* Returns true if, with this thread gone, nothing can be selected any more. */
 bool scope_note_exit(struct scope *scope, const struct thread *thread);
+/* One of the ids that keep it going, or 0. */
+int32_t scope_remaining_id(const struct scope *scope, bool *ret_is_thread);

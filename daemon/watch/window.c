@@ -175,3 +175,8 @@ uint64_t watch_threads(const struct watch *watch)
 {
         return watch->views[VIEW_TOTAL].other->threads;
 }
+
+int32_t watch_awaited_id(const struct watch *watch, bool *ret_is_thread)
+{
+        return watch->info.running ? scope_remaining_id(watch->scope, ret_is_thread) : 0;
+}

@@ -176,3 +176,18 @@ PYTHON
         done
         assert_between "$(printf '%s\n' "${unseen[@]}" | sort -n | head -n 1)" -10000000000 20000000
 }
+
+@test "the time that stat takes to open counters dilutes no rate" {
+        start_daemon
+        start_app threads=1000 [ wait=never ] threads=1 [ name=busy say=ready spin=200000 ] join
+        await ready
+        # A thread that never sleeps is running or waiting all the time. A wait is reported only as it ends.
+        local try share
+        for try in {1..20}; do
+                perfctl stat -p "$APP_PID" -e task-clock,runqueue-wait --for 100ms -f csv >"sheet$try"
+                share=$((100 * ($(cell "sheet$try" task-clock pool=busy) + $(cell "sheet$try" runqueue-wait pool=busy)) /
+                        $(cell "sheet$try" time pool=busy)))
+                ((share < 97 || share > 103)) || break
+        done
+        assert_between "$share" 97 103
+}

@@ -21,6 +21,15 @@ is_counting() {
         (($(attachments "$1") > 0))
 }
 
+# has_written PID: to a file that has no name yet.
+has_written() {
+        [[ $(find -L "/proc/$1/fd" -maxdepth 1 -type f -links 0 -size +0) ]]
+}
+
+microseconds() {
+        echo "${EPOCHREALTIME//[!0-9]/}"
+}
+
 @test "a command keeps its input and output, and the sheet goes to stderr" {
         echo hello | perfctl stat -f csv -- cat >out 2>sheet
         assert_equal "$(<out)" hello
@@ -99,6 +108,34 @@ is_counting() {
         assert_between "$(cell sheet page-faults)" 100 1000
 }
 
+# Left alone, the BPF engine collects a second after the start. Of several tries, one is spared by the load.
+@test "it ends promptly with its --pid or --tid, and its time ends with the exit" {
+        printf '[history]\nenabled = no\n' >"$CONFIG"
+        ENGINE=bpf start_daemon
+        local option try client began exited took
+        for option in --pid --tid; do
+                for try in {1..10}; do
+                        start_app "wait=go$option$try"
+                        began=$(microseconds)
+                        background perfctl stat "$option" "$APP_PID" -I 1m --by total -f csv >sheet
+                        client=$!
+                        wait_for doctor_says lasting-replies 1
+                        open_gate "go$option$try"
+                        wait "$APP_PID"
+                        exited=$(microseconds)
+                        wait "$client"
+                        took=$(($(microseconds) - began))
+                        assert_between "$(cell sheet time)" 1 "($exited - $began) * 1000"
+                        ((took >= 1000000)) || break
+                done
+                assert_between "$took" 0 999999
+        done
+}
+
+@test "it ends with its command, though it was started with SIGCHLD blocked" {
+        run -0 timeout 60 env --block-signal=CHLD perfctl stat -- true
+}
+
 @test "it says when no thread matched" {
         run -0 perfctl stat -c "$APP" --for 10ms
         assert_contains "$output" 'no thread matched'
@@ -138,6 +175,20 @@ is_counting() {
         wait "$client" || status=$?
         assert_equal "$status" 1
         assert_contains "$(<said)" 'hung up'
+}
+
+@test "when the daemon dies, the steps so far are kept beside the output file" {
+        start_daemon
+        echo precious >sheet
+        background perfctl stat -p $$ -I 10ms --by total -f csv -o sheet 2>said
+        local client=$! status=0
+        wait_for has_written "$client"
+        kill_daemon
+        wait "$client" || status=$?
+        assert_equal "$status" 1
+        assert_equal "$(<sheet)" precious
+        assert_contains "$(<said)" "sheet.partial-$client"
+        assert_between "$(rows "sheet.partial-$client")" 1 100000
 }
 
 @test "perfctl finds its daemon in an installed tree that has moved" {

@@ -56,3 +56,9 @@ before_test() {
         assert_contains "$output" "perf_event_paranoid is $(paranoid)"
         assert_contains "$output" root
 }
+
+@test "an ordinary user who selects another's threads is told why none matched" {
+        need_user_counters
+        run -0 as_user perfctl stat -u root --for 10ms
+        assert_contains "$output" "for other users' threads"
+}
