@@ -13,8 +13,9 @@ status_of() {
 
 # Empties this daemon's map of perf counters, so that every read in its hook fails.
 take_counters_from_hook() {
-        local id key
-        for id in $(sed -n 's/^map_id:\s*//p' "/proc/$DAEMON_PID"/fdinfo/*); do
+        local ids id key
+        mapfile -t ids < <(sed -n 's/^map_id:\s*//p' "/proc/$DAEMON_PID"/fdinfo/*)
+        for id in "${ids[@]}"; do
                 [[ $(bpftool map show id "$id") == *"name tp_counters "* ]] || continue
                 for ((key = 0; key < $(getconf _NPROCESSORS_CONF); key++)); do
                         bpftool map delete id "$id" key $((key % 256)) $((key / 256)) 0 0 || ! is_online $key

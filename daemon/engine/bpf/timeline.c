@@ -1,5 +1,7 @@
 #include "daemon/engine/bpf/timeline.h"
 
+#include <assert.h>
+
 #include "base/array.h"
 #include "base/cleanup.h"
 
@@ -27,6 +29,7 @@ size_t timeline_locate(const struct timeline *timeline, const struct stamp *stam
 
 static void timeline_free(struct timelines *timelines, struct timeline *timeline)
 {
+        assert(timelines->by_tid);
         HASH_DEL(timelines->by_tid, timeline);
         free(timeline->segments);
         free(timeline);
