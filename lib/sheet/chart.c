@@ -115,6 +115,12 @@ static void advance_to(struct chart *chart, uint64_t step)
         while (step / chart->steps_per_bin >= CHART_BINS)
                 widen_bins(chart);
 
+        /* A step that ran long has the time and the work of the missing ones after it: they are not idle. */
+        uint64_t swallowed_until =
+                chart->n_steps + MAX((chart->step_observed + chart->step / 2) / chart->step, 1) - 1;
+        for (; chart->n_steps < MIN(step, swallowed_until); chart->n_steps++)
+                chart->holed[chart->n_steps / chart->steps_per_bin] = true;
+
         while (chart->n_steps < step) {
                 uint64_t bin = chart->n_steps / chart->steps_per_bin;
                 uint64_t until = MIN(step, (bin + 1) * chart->steps_per_bin);
@@ -165,8 +171,9 @@ static uint64_t count_at(const struct cell *row, size_t column, uint64_t otherwi
 static int add_row(struct chart *chart, const struct sheet *batch, const struct cell *row)
 {
         uint64_t stamp = count_at(row, chart->at_stamp, 0);
+        /* The first step may have been cut, and so begin late. */
         if (chart->n_steps == 0)
-                chart->origin = stamp;
+                chart->origin = stamp - stamp % chart->step;
         uint64_t step = stamp > chart->origin ? (stamp - chart->origin) / chart->step : 0;
         if (step >= chart->n_steps)
                 advance_to(chart, step);

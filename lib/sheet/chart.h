@@ -12,7 +12,8 @@ int chart_new(const struct sheet *head, const char *tag, uint64_t step_ns, struc
               struct error *error);
 void chart_free(struct chart *chart);
 
-/* Takes rows in the order of time. A step with no row is idle. Returns 0 or -ENOMEM. */
+/* Takes rows in the order of time; steps begin on multiples of their length, but for the first. A step with
+ * no row is idle, unless the one before lasted through it. Returns 0 or -ENOMEM. */
 int chart_add(struct chart *chart, const struct sheet *batch);
 /* A self-contained document. No rows can be added afterwards. Returns 0 or -ENOMEM. */
 int chart_render_svg(struct chart *chart, struct buffer *out);

@@ -92,6 +92,38 @@ static void test_a_step_without_rows_is_idle(void **state)
         assert_contains(draw(*state), "mean 0.0001 CPUs");
 }
 
+static void add_busy(struct drawing *drawing, uint64_t second, uint64_t seconds)
+{
+        sheet_clear_rows(drawing->batch);
+        ADD_ROW(drawing->batch, cell_count(START + second * NSEC_PER_SEC), cell_text("web"), cell_text("a"),
+                NA, cell_count(seconds * NSEC_PER_SEC / 2), cell_count((wide_t) seconds * NSEC_PER_SEC),
+                cell_count(0));
+        assert_int_equal(chart_add(drawing->chart, drawing->batch), 0);
+}
+
+static void test_the_steps_within_a_long_one_are_not_idle(void **state)
+{
+        add_busy(*state, 0, 3);
+        add_busy(*state, 3, 1);
+        const char *svg = draw(*state);
+        assert_contains(svg, "class='gap' x='300' y='60' width='440'");
+        assert_contains(svg, "mean 0.50 CPUs");
+}
+
+static void test_a_first_step_that_was_cut_stays_apart_from_the_second(void **state)
+{
+        struct drawing *drawing = *state;
+        struct error error;
+
+        chart_free(drawing->chart);
+        assert_int_equal(chart_new(drawing->batch, NULL, 60 * NSEC_PER_SEC, &drawing->chart, &error), 0);
+        add_busy(drawing, 0, 43);
+        add_busy(drawing, 43, 60);
+        const char *svg = draw(drawing);
+        assert_contains(svg, "mean 0.50 CPUs");
+        assert_contains(svg, "2027-01-02 13:12:00 to 2027-01-02 13:14:00 UTC");
+}
+
 static void test_size_is_bounded_and_nothing_is_lost(void **state)
 {
         for (uint64_t second = 0; second < 20000; second++) {
@@ -148,6 +180,8 @@ int main(void)
                 TEST(test_bands_stack_largest_first),
                 TEST(test_downtime_is_a_gap_and_dilutes_no_mean),
                 TEST(test_a_step_without_rows_is_idle),
+                TEST(test_the_steps_within_a_long_one_are_not_idle),
+                TEST(test_a_first_step_that_was_cut_stays_apart_from_the_second),
                 TEST(test_size_is_bounded_and_nothing_is_lost),
                 TEST(test_names_stay_text),
                 TEST(test_no_rows),
