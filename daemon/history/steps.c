@@ -16,7 +16,7 @@ enum {
 struct steps {
         struct watch *watch;
         struct steps_query query;
-        int64_t asked_since;
+        int64_t asked_since, first_second; /* the latter of the watch's history */
         struct record_source *source;
         struct merge merge;
         int64_t loaded_until;
@@ -107,6 +107,7 @@ static int cut_query(struct steps *steps, const struct history *history, const s
         if (period->until < coverage.rolled_up_until)
                 period->until = round_down(period->until, MINUTE);
         steps->asked_since = period->since;
+        steps->first_second = coverage.first;
         *period = (struct period){ MAX(period->since, coverage.first), MIN(period->until, coverage.end) };
         if (period->since >= period->until)
                 return nothing_there(entry, &coverage, asked, error);
@@ -255,8 +256,9 @@ static int load_more(struct steps *steps, struct error *error)
         return r > 0 && merge_load(&steps->merge, &records) < 0 ? error_memory(error) : r;
 }
 
-static int take_record(struct steps *steps, const struct record_head *head, struct error *error)
+static int take_record(struct steps *steps, const struct record *record, struct error *error)
 {
+        const struct record_head *head = &record->head;
         bool counts = head->start >= steps->position;
 
         if (head->end > (counts ? steps->step.end : steps->position)) {
@@ -264,6 +266,11 @@ static int take_record(struct steps *steps, const struct record_head *head, stru
                           moment_format(head->start).text);
                 return error_remedy(error, -ENODATA, "use a range and a step of whole minutes");
         }
+
+        /* A range that begins while the daemon was held up lacks that work, which an earlier second has. */
+        if (counts && steps->query.step == STEP_WHOLE && !steps->merge.observed && record->time == 0 &&
+            head->start > steps->first_second)
+                steps->merge.gap = true;
         int r = merge_take(&steps->merge, counts);
         if (r == -EBADMSG)
                 return error_set(error, r, "the history of %s is damaged", moment_format(head->start).text);
@@ -275,8 +282,19 @@ static bool is_empty(const struct steps *steps)
 {
         const struct series_set *set = &steps->merge.set;
 
-        return steps->query.step != STEP_WHOLE && steps->merge.observed && set->time == 0 &&
-               !steps->merge.gap && tally_is_empty(set->total->tally);
+        return steps->merge.observed && set->time == 0 && tally_is_empty(set->total->tally);
+}
+
+/* Returns whether the step is one to give out. */
+static bool end_step(struct steps *steps)
+{
+        bool whole = steps->query.step == STEP_WHOLE;
+
+        steps->position = steps->step.end;
+        steps->in_step = false;
+        if (whole && steps->merge.gap && is_empty(steps))
+                steps->merge.observed = false;
+        return whole || steps->merge.gap || !is_empty(steps);
 }
 
 int steps_next(struct steps *steps, const struct step **ret, struct error *error)
@@ -289,15 +307,13 @@ int steps_next(struct steps *steps, const struct step **ret, struct error *error
 
                 const struct record *record = merge_peek(&steps->merge);
                 if (record && record->head.start < steps->step.end)
-                        r = take_record(steps, &record->head, error);
+                        r = take_record(steps, record, error);
                 else if (!record && steps->loaded_until < steps->step.end)
                         r = load_more(steps, error);
                 else {
                         r = merge_end_step(&steps->merge, steps->step.end);
-                        steps->position = steps->step.end;
-                        steps->in_step = false;
                         *ret = &steps->step;
-                        if (!is_empty(steps))
+                        if (end_step(steps))
                                 return describe_step(steps, error);
                 }
                 if (r <= 0)

@@ -233,6 +233,11 @@ static void a_late_refresh_makes_a_long_step_and_no_gap(void **state)
         assert_int_equal(simulation_next_step(simulation, steps)->total.extent.time, 3 * SECOND);
         assert_int_equal(simulation_next_step(simulation, steps)->start, T0 + 3);
         assert_same(summarize(simulation, 0, 4, NULL), (struct summary){ 40, 4 * SECOND, 1, 4 * SECOND, 0 });
+
+        /* A range without the long step's first second lacks its work, and must not read as idle. */
+        assert_same(summarize(simulation, 1, 4, NULL), (struct summary){ 10, SECOND, 1, SECOND, STATUS_GAP });
+        _cleanup_(steps_freep) struct steps *within = walk(simulation, 1, 3, STEP_WHOLE);
+        assert_false(simulation_next_step(simulation, within)->observed);
 }
 
 static void a_clock_set_back_overwrites_and_doubles_nothing(void **state)
