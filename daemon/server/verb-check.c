@@ -12,6 +12,7 @@ enum {
 struct check_walk {
         struct walk walk;
         struct checker checker;
+        uint64_t time_due; /* of a window: how much of it the steps have yet to account for */
 };
 
 static void check_walk_done(struct walk *walk)
@@ -19,13 +20,29 @@ static void check_walk_done(struct walk *walk)
         checker_done(&((struct check_walk *) walk)->checker);
 }
 
+/* Steps have expired or were never saved, and what is left must not pass for the window. */
+static int take_lost_part(struct checker *checker, struct call *call, struct error *error)
+{
+        static const struct step gap = { .status = STATUS_GAP, .total = { "", "", "" } };
+
+        if (call_note(call, "the history lacks part of the window; --since judges a range of it") < 0)
+                return error_memory(error);
+        return checker_take_step(checker, &gap, error);
+}
+
 static int take(struct walk *walk, struct call *call, const struct step *step, struct buffer *text,
                 struct error *error)
 {
-        struct checker *checker = &((struct check_walk *) walk)->checker;
+        struct check_walk *check = (struct check_walk *) walk;
+        struct checker *checker = &check->checker;
 
         if (!step)
-                return checker_report(checker, call, text, error) ?: STREAM_DONE;
+                return (check->time_due > 0 ? take_lost_part(checker, call, error) : 0)
+                               ?: checker_report(checker, call, text, error) ?: STREAM_DONE;
+
+        /* A gap speaks for itself. */
+        check->time_due -=
+                step->status & STATUS_GAP ? check->time_due : MIN(check->time_due, step->total.extent.time);
         return checker_take_step(checker, step, error) ?: STREAM_MORE;
 }
 
@@ -35,7 +52,8 @@ static int report_now(const struct checker *checker, struct call *call, struct e
 }
 
 /* The walk takes the checker over. */
-static int begin_walk(struct checker *checker, struct call *call, struct steps **steps, struct error *error)
+static int begin_walk(struct checker *checker, struct call *call, struct steps **steps, uint64_t time_due,
+                      struct error *error)
 {
         int r = judge_bind(checker->judge, watch_plan(steps_watch(*steps)), error);
         if (r < 0)
@@ -47,6 +65,7 @@ static int begin_walk(struct checker *checker, struct call *call, struct steps *
         check->walk.steps = TAKE_PTR(*steps);
         check->walk.take = take;
         check->walk.done = check_walk_done;
+        check->time_due = time_due;
         check->checker = TAKE(*checker, (struct checker){ 0 });
         return 0;
 }
@@ -71,7 +90,7 @@ static int report_nothing(const struct checker *checker, struct call *call, stru
 }
 
 static int check_range(struct checker *checker, struct call *call, const struct request *request,
-                       struct error *error)
+                       uint64_t time_due, struct error *error)
 {
         _cleanup_(steps_freep) struct steps *steps = NULL;
         struct steps_query query;
@@ -82,7 +101,7 @@ static int check_range(struct checker *checker, struct call *call, const struct 
                 error_remedy(error, r, "judge steps as they come, with --for TIME");
         if (r == -ENODATA)
                 return report_nothing(checker, call, error);
-        return r < 0 ? r : begin_walk(checker, call, &steps, error);
+        return r < 0 ? r : begin_walk(checker, call, &steps, time_due, error);
 }
 
 static int take_opening(struct checker *checker, const struct opening *opening, struct error *error)
@@ -132,7 +151,13 @@ static int check_later_window(struct checker *checker, struct call *call, const 
                 r = error_memory(error);
         if (r < 0)
                 return r;
-        return steps ? begin_walk(checker, call, &steps, error) : report_now(checker, call, error);
+
+        /* The steps leave out the window's first second, or its first minute. */
+        uint64_t left_out = (rolled_up ? SECONDS_IN_A_MINUTE + 2 : 2) * NSEC_PER_SEC;
+        if (opening->rows)
+                left_out += opening->rows[0].extent.time;
+        uint64_t time_due = watch_time(watch) - MIN(watch_time(watch), left_out);
+        return steps ? begin_walk(checker, call, &steps, time_due, error) : report_now(checker, call, error);
 }
 
 static int check_window(struct checker *checker, struct call *call, const struct request *request,
@@ -143,14 +168,14 @@ static int check_window(struct checker *checker, struct call *call, const struct
 
         int r = find_watch(call, request, &watch, error);
         if (r == -ENOENT && has_steps)
-                return check_range(checker, call, request, error);
+                return check_range(checker, call, request, 0, error);
         r = r ?: judge_bind(checker->judge, watch_plan(watch), error);
         if (r < 0)
                 return r;
 
         const struct opening *opening = watch_opening(watch);
         if (has_steps ? !opening->restarted : request->values[OPTION_STEP] != NULL)
-                return check_range(checker, call, request, error);
+                return check_range(checker, call, request, watch_time(watch), error);
         if (has_steps && opening->second > 0)
                 return check_later_window(checker, call, request, watch, error);
 
@@ -176,6 +201,6 @@ int handle_check(struct call *call, const struct request *request, struct error 
         }
         if (request->values[OPTION_FOR])
                 return check_live(call, request, &checker, error);
-        return request_has_period(request) ? check_range(&checker, call, request, error)
+        return request_has_period(request) ? check_range(&checker, call, request, 0, error)
                                            : check_window(&checker, call, request, error);
 }

@@ -101,6 +101,23 @@ on_terminal() {
         assert_contains "$output" "not counting"
 }
 
+@test "a window does not pass on what is left of its history" {
+        need_program sqlite3
+        start_watch
+        wait_for has_steps 3
+        work first
+        perfctl end w
+        run -1 perfctl check w 'sum(faults) < 1000'
+        stop_daemon
+        sqlite3 "$STATE/history.db" 'DELETE FROM seconds WHERE id > (SELECT min(id) FROM seconds)'
+        start_daemon
+        for view in total pool; do
+                run -3 perfctl check w 'sum(faults) < 1000' --by $view
+                assert_contains "$output" "lacks part of the window"
+        done
+        run -0 perfctl check w 'sum(faults) < 1000' --since 1h
+}
+
 @test "--for judges the steps to come, without history too, and leaves the window alone" {
         printf '[history]\nenabled = no\n' >"$CONFIG"
         start_watch
