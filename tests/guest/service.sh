@@ -166,7 +166,7 @@ test_a_jump_of_the_wall_clock_changes_no_count_and_no_window() {
 }
 
 test_history_is_kept_in_the_sandbox() {
-        restart_service
+        systemctl start threadperfd.socket
         add_watch kept -c "$APP"
         start_app fault=1000
         finish_app
