@@ -4,7 +4,7 @@
 
 #include "wire/frame.h"
 
-#define TURN_TIME (200 * NSEC_PER_USEC)
+#define TURN_TIME (500 * NSEC_PER_USEC)
 #define PROGRESS_INTERVAL (250 * NSEC_PER_MSEC)
 
 enum {
@@ -40,7 +40,6 @@ static int walk_advance(struct stream *stream, struct call *call, struct error *
         uint64_t began = clock_ns(CLOCK_MONOTONIC);
         int r;
 
-        stream->wake_at = 0;
         if (stream->stopping)
                 return error_set(error, -ECANCELED, "stopped before the end of the range");
         /* Waking for the disk must not add to what a slow client has yet to read. */
@@ -57,12 +56,6 @@ static int walk_advance(struct stream *stream, struct call *call, struct error *
                         r = r == STEPS_WAIT ? STREAM_WAIT : STREAM_MORE;
         } while (r == STREAM_MORE && text->length < TURN_SIZE &&
                  clock_ns(CLOCK_MONOTONIC) < began + TURN_TIME);
-
-        /* A new client needs several rounds of the event loop, so each must be short. */
-        if (r == STREAM_MORE) {
-                stream->wake_at = began;
-                r = STREAM_WAIT;
-        }
 
         struct error memory;
         return call_send(call, r < 0 ? &memory : error) < 0 && r >= 0 ? -ENOMEM : r;
