@@ -1,7 +1,7 @@
 # Judging history in the daemon, against exporting it to a script.
 need_program hyperfine
 
-end=$(make-history "$STATE" 720 20 20)
+end=$(make-history "$STATE" 44 20 20)
 start_daemon
 wait_for sh -c 'perfctl doctor | grep -q "history-size  *[0-9]"'
 
@@ -17,4 +17,4 @@ compare() {
 }
 
 compare "5 minutes of 40 pools" --by pool --since "@$((end - 300))" --until "@$end"
-compare "7 days of 40 pools" --by pool --since "@$((end - 7 * 86400))" --until "@$((end - 7200))"
+compare "40 hours of 40 pools" --by pool --since "@$((end - 42 * 3600))" --until "@$((end - 7200))"
