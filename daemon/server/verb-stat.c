@@ -265,8 +265,6 @@ static int begin_steps(struct stat_stream *stat, struct call *call, const struct
                        uint64_t duration, struct error *error)
 {
         int r = stat->checker.judge ? judge_bind(stat->checker.judge, watch_plan(stat->watch), error) : 0;
-        if (r >= 0)
-                r = monitor_skip_setup(stat->monitor, stat->watch, error);
         if (r < 0)
                 return r;
 

@@ -9,7 +9,7 @@
 #include "base/suggest.h"
 #include "counter/machine.h"
 
-#define SLOW_ATTACH (10 * NSEC_PER_MSEC)
+#define SLOW_ATTACH (2 * NSEC_PER_MSEC)
 
 static int choose_engine(struct monitor *monitor, enum engine_kind kind, uint64_t buffer_size,
                          struct error *error)
@@ -424,20 +424,6 @@ void monitor_remove(struct monitor *monitor, struct watch *watch)
 void monitor_next_step(_unused_ struct monitor *monitor, struct watch *watch)
 {
         watch_restart(watch, watch->now);
-}
-
-int monitor_skip_setup(struct monitor *monitor, struct watch *watch, struct error *error)
-{
-        if (!monitor->engine->ops->polled)
-                return 0;
-
-        int r = monitor_refresh(monitor, error);
-        if (r >= 0 && watch->info.running) {
-                uint32_t status = watch->status;
-                monitor_next_step(monitor, watch);
-                watch->status = status;
-        }
-        return r;
 }
 
 struct watch *monitor_next(const struct monitor *monitor, const struct watch *watch)

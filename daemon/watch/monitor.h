@@ -67,9 +67,6 @@ int monitor_end(struct monitor *monitor, struct watch *watch, struct error *erro
 void monitor_remove(struct monitor *monitor, struct watch *watch);
 /* Begins the next step where the last refresh left off: from zero, with no work lost in between. */
 void monitor_next_step(struct monitor *monitor, struct watch *watch);
-/* For a new transient watch. A polling engine takes long to open its counters, and a short window would
- * count that as time in which nothing happened. */
-int monitor_skip_setup(struct monitor *monitor, struct watch *watch, struct error *error);
 
 /* By id or name. -ENOENT with the nearest names. */
 int monitor_find(const struct monitor *monitor, const char *id_or_name, struct watch **ret,
