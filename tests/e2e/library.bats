@@ -83,7 +83,8 @@ check_fast_path() {
         # The sanitizer cannot cope with the wide address randomization of newer kernels.
         cc "${flags[@]}" probe.c -lcmocka -o probe && setarch -R ./probe || skip "needs ThreadSanitizer and cmocka"
 
-        cc "${flags[@]}" -o regions "$SOURCE/tests/unit/api/region.c" "$SOURCE"/lib/{api,counter,metric,base}/*.c \
+        cc "${flags[@]}" -ffunction-sections -fdata-sections -Wl,--gc-sections -o regions \
+                "$SOURCE/tests/unit/api/region.c" "$SOURCE"/lib/{api,counter,metric,base}/*.c \
                 "$SOURCE"/lib/sheet/{csv,order,printf,sheet,spreadsheet,value}.c -lcmocka -lpfm -lcsv -lm
         run -0 env -u CMOCKA_MESSAGE_OUTPUT TSAN_OPTIONS=halt_on_error=1 setarch -R ./regions
         assert_contains "$output" "PASSED"
