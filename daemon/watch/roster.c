@@ -363,7 +363,13 @@ void roster_enlist(struct roster *roster, struct watch *watch, uint64_t time)
 
 void roster_dismiss(struct roster *roster, struct watch *watch)
 {
+        struct member *member, *next;
+
+        /* Rows that have just died may fold one last time. Those still alive never do. */
         tracker_publish(roster->tracker);
+        DL_FOREACH_SAFE(watch->members, member, next)
+                if (member->span != member->span->thread->span)
+                        member_free(member);
         watch_settle(watch, watch->now);
         while (watch->members) {
                 leave(watch->members, watch->now);

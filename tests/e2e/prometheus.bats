@@ -124,8 +124,8 @@ assert_never_falls() {
         promtool check rules "$SOURCE/conf/prometheus-alerts.yml"
         promtool test rules "$E2E/prometheus-alerts.test.yml"
 
+        printf '[watch w]\nevents = task-clock,wait=runqueue-wait@latency\n[check c]\nwatch = w\nexpr = number(task-clock)\n' >"$CONFIG"
         ENGINE=bpf start_daemon
-        perfctl add w -e task-clock,wait=runqueue-wait@latency
         perfctl metrics >scrape
         grep -oE 'threadperf_[a-z_]+' "$SOURCE/conf/prometheus-alerts.yml" | sort -u >names
         while read -r name; do grep -q "^$name{" scrape || fail "there is no $name"; done <names
