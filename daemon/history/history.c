@@ -188,6 +188,9 @@ void history_watch_changed(struct history *history, struct watch *watch)
                 DL_APPEND(history->present, entry);
                 watch->step.status |= watch->info.running ? watch->status & STATUS_GAP : 0;
         }
+        /* The pause may lie within one or two seconds, and so leave none without a record. */
+        if (TAKE(entry->window_ended, !watch->info.running) && watch->info.running)
+                watch->step.status |= STATUS_GAP;
         if (!watch->info.running && (watch->step.time > 0 || watch->step.touched))
                 close_step(history, entry, open_second(history));
         entry->window_changed = true;

@@ -17,7 +17,7 @@ struct entry {
 
         struct watch *watch; /* the rest is for while it has one */
         struct record_writer writer;
-        bool window_changed;
+        bool window_changed, window_ended;
         size_t whole_size, changes_size; /* of its window as stored; 0 if that must be written anew */
         struct entry *prev, *next;
 };

@@ -55,6 +55,19 @@ three_bursts() {
         assert_equal "$(perfctl get web threads --since 1h)" 4
 }
 
+@test "the pause between end and start is a gap, however short, but not in the new window" {
+        start_daemon
+        start_pools
+        perfctl add web -c "$APP"
+        perfctl end web
+        perfctl start web
+        assert_contains "$(perfctl show web --by total --since 1h -f csv | cell - status watch=web)" gap
+        run -3 perfctl check web 'number(task-clock)' --since 1h
+        next_second
+        next_second
+        run -0 perfctl check web 'number(task-clock)'
+}
+
 @test "--wide has a column for each pool, and the rest in (other)" {
         three_bursts
         perfctl export web --wide page-faults -o wide
