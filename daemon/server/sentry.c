@@ -74,6 +74,14 @@ static int begin_judgment(struct sentry *sentry, struct post *post, struct error
                 return error_prefix(error, -ENODATA, "there is no history");
         }
 
+        /* Its last steps would go on passing, with nothing counted. */
+        struct watch *watch;
+        int r = monitor_find(sentry->server->monitor, spec->watch, &watch, error);
+        if (r < 0)
+                return r;
+        if (!watch_info(watch)->running)
+                return error_set(error, -ENODATA, "watch '%s' has ended", spec->watch);
+
         /* Only steps that are over: one that has just begun would read low. */
         const struct steps_query query = {
                 .period = { MAX(until - (int64_t) spec->window / step * step, 0), until },

@@ -223,6 +223,16 @@ on_terminal() {
         grep -Fx 'threadperf_check_state{check="few-faults",watch="jobs",verdict="passed"} 0' series
 }
 
+@test "a [check] does not go on passing once its watch has ended" {
+        printf '%s\n' '[watch jobs]' "process = $APP" "events = faults=$FAULTS" \
+                '[check few-faults]' 'watch = jobs' 'expr = faults < 1e9' 'window = 30s' >"$CONFIG"
+        start_app name="$APP" say=ready wait=leave
+        start_daemon
+        wait_for verdict_is few-faults passed
+        perfctl end jobs
+        wait_for grep "check 'few-faults' is missing: watch 'jobs' has ended" "$DAEMON_LOG"
+}
+
 @test "a bad [check] is refused at its line" {
         local text
         for text in "watch = wbe\nexpr = threads > 0|3: the config has no enabled watch 'wbe'" \
