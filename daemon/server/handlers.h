@@ -39,3 +39,5 @@ int row_filter_from_request(struct call *call, const struct request *request, st
                             struct error *error);
 /* Answers a get that ended with `code`: with the value, or for -ENODATA with NA. Returns the reply's code. */
 int send_value(struct call *call, int code, const struct cell *value, struct error *error);
+/* A bare number has no status beside it, so a note says if counts were lost. */
+int note_losses(struct call *call, const struct watch *watch, struct error *error);

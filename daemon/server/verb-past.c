@@ -44,7 +44,8 @@ static int take_for_get(struct walk *walk, struct call *call, const struct step 
         struct cell value;
 
         int r = load_watch(walk->steps, step, error)
-                        ?: watch_get(steps_watch(walk->steps), past->column, &past->filter, &value, error);
+                        ?: watch_get(steps_watch(walk->steps), past->column, &past->filter, &value, error)
+ ?: note_losses(call, steps_watch(walk->steps), error);
         if (r >= 0 && step->status & STATUS_GAP &&
             call_note(call, "the range has a gap: this is only what was observed") < 0)
                 return error_memory(error);

@@ -39,6 +39,14 @@ int send_value(struct call *call, int code, const struct cell *value, struct err
         return call_send(call, error) < 0 ? -ENOMEM : code;
 }
 
+int note_losses(struct call *call, const struct watch *watch, struct error *error)
+{
+        if (watch_status(watch) & STATUS_LOST &&
+            call_note(call, "counts were lost, so this may be too low; see 'perfctl doctor'") < 0)
+                return error_memory(error);
+        return 0;
+}
+
 int handle_get(struct call *call, const struct request *request, struct error *error)
 {
         if (request_has_period(request))
@@ -55,7 +63,8 @@ int handle_get(struct call *call, const struct request *request, struct error *e
                 return r;
 
         struct cell value;
-        r = watch_get(watch, request->operands.items[1], &filter, &value, error);
+        r = watch_get(watch, request->operands.items[1], &filter, &value, error)
+                    ?: note_losses(call, watch, error);
         return send_value(call, r, &value, error);
 }
 

@@ -55,6 +55,8 @@ const struct plan *watch_plan(const struct watch *watch);
 /* The window's length, and the threads that were in it. */
 uint64_t watch_time(const struct watch *watch);
 uint64_t watch_threads(const struct watch *watch);
+/* STATUS_GAP, STATUS_LOST and STATUS_POLLED. */
+uint32_t watch_status(const struct watch *watch);
 /* A --pid or --tid whose exit the running window has yet to see, or 0. */
 int32_t watch_awaited_id(const struct watch *watch, bool *ret_is_thread);
 

@@ -171,6 +171,11 @@ uint64_t watch_time(const struct watch *watch)
         return watch->now - watch->began;
 }
 
+uint32_t watch_status(const struct watch *watch)
+{
+        return watch->status;
+}
+
 uint64_t watch_threads(const struct watch *watch)
 {
         return watch->views[VIEW_TOTAL].other->threads;

@@ -72,6 +72,8 @@ is_online() {
         await_asleep renamed 4
         kill -CONT "$DAEMON_PID"
         assert_contains "$(status_of w)" lost
+        assert_contains "$(perfctl get w threads 2>&1)" "counts were lost"
+        assert_contains "$(perfctl get w threads --since 1h 2>&1)" "counts were lost"
         assert_contains "$(perfctl doctor)" lost-to-full-log
 
         open_gate on
