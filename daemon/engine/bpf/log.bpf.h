@@ -35,7 +35,7 @@ struct bucket {
         __u32 hints[2]; /* HINT()s at records that may still be added to */
         /* The task that was last charged, and its own count then. Written only as they change. */
         __u32 last, faults;
-};
+} __attribute__((aligned(CACHE_LINE))); /* a pool's threads have neighbouring ids, and run on all CPUs */
 
 /* The bucket itself gives the low bits of the id. `place` is a CPU's number plus one, or 0 if unknown. */
 #define LAST(tid, place) ((place) << 16 | ((tid) / BUCKETS + 1))
@@ -43,6 +43,7 @@ struct bucket {
 
 struct {
         __uint(type, BPF_MAP_TYPE_ARRAY);
+        __uint(map_flags, BPF_F_MMAPABLE); /* only so that it starts on a page */
         __uint(max_entries, BUCKETS);
         __type(key, __u32);
         __type(value, struct bucket);
