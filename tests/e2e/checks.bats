@@ -34,6 +34,7 @@ on_terminal() {
 
 @test "a check passes, fails with the row, step and value, or is missing" {
         start_watch
+        wait_for has_steps 2
         work first
         run -0 perfctl check w "sum(faults) == $(perfctl get w faults)" 'all(faults >= 0)' 'max(threads) == 2'
         assert_contains "$output" "Result: passed (3 passed, 0 failed, 0 missing)"
@@ -104,12 +105,12 @@ on_terminal() {
 @test "a window does not pass on what is left of its history" {
         need_program sqlite3
         start_watch
-        wait_for has_steps 3
+        wait_for has_steps 6
         work first
         perfctl end w
         run -1 perfctl check w 'sum(faults) < 1000'
         stop_daemon
-        sqlite3 "$STATE/history.db" 'DELETE FROM seconds WHERE id > (SELECT min(id) FROM seconds)'
+        sqlite3 "$STATE/history.db" 'DELETE FROM seconds WHERE id > (SELECT min(id) + 1 FROM seconds)'
         start_daemon
         for view in total pool; do
                 run -3 perfctl check w 'sum(faults) < 1000' --by $view
