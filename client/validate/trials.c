@@ -8,6 +8,10 @@
  * finds out whether anything can be counted. */
 static const uint64_t scales[] = { 0, 1, 2, 4 };
 
+enum {
+        ATTEMPTS_MAX = 3
+};
+
 DEFINE_CLEANUP(json_object *, json_object_put)
 
 /* NULL if the sheet has no row that can be trusted. */
@@ -50,15 +54,30 @@ int finding_add_notes(struct finding *finding, const struct round *round)
         return 0;
 }
 
+/* A loss anywhere on the machine marks the round, and says nothing about the counter: try again. */
+static int measure_round(struct meter *meter, struct round *round, struct error *error)
+{
+        for (int attempt = 1;; attempt++) {
+                buffer_clear(&round->output);
+                int r = meter->measure(meter, round, error);
+                if (r < 0 || round->status != EXIT_SUCCESS || attempt == ATTEMPTS_MAX)
+                        return r;
+
+                _cleanup_(json_object_putp) json_object *sheet =
+                        json_tokener_parse(buffer_text(&round->output));
+                if (total_row(sheet))
+                        return 0;
+        }
+}
+
 /* Returns 1 if every round was counted. `round` gathers the messages of all. */
 static int run_rounds(const struct trial *trial, struct meter *meter, struct judge *judge,
                       struct round *round, struct error *error)
 {
         for (size_t i = 0; i < ELEMENTSOF(scales); i++) {
                 round->amount = scales[i] * trial->workload->amount;
-                buffer_clear(&round->output);
 
-                int r = meter->measure(meter, round, error);
+                int r = measure_round(meter, round, error);
                 if (r == -ENODATA)
                         return strings_add(&round->notes, error->message) < 0 ? error_memory(error) : 0;
                 if (r < 0 || round->status != EXIT_SUCCESS)

@@ -190,7 +190,8 @@ on_terminal() {
 
         run -1 "${counting[@]}" --check "sum(faults) < 100" -I 10ms -f json -o after -- "./$APP" fault=30000
         assert_equal "$(jq '.checks.failed[0].evidence[0].values[] == ([.rows[].faults] | add)' after)" true
-        run -0 "${counting[@]}" --check "$limit" -f tap -- true
+        run "${counting[@]}" --check "$limit" -f tap -- true
+        ((status == 0)) || fail "$output"
         assert_equal "${lines[2]}" "ok 1 - $limit"
         run -7 "${counting[@]}" --check "faults < 0" -- sh -c 'exit 7'
 }

@@ -51,11 +51,14 @@ assert_software_counters_pass() {
 
 @test "every workload runs, on the engine that is asked for" {
         if [[ $ENGINE == bpf ]]; then need_bpf; else is_privileged || need_user_counters; fi
-        local workload
+        local workload expr
         for workload in pages sleeps spin instructions branches mispredictions cached-reads memory-reads; do
-                printf '[counter %s]\nworkload = %s\nevents = task-clock\nexpr = task-clock > own-time / 2\n' "$workload" "$workload"
+                # Over many short runs, perf's task-clock can be well below the thread's own clock.
+                expr=$([[ $workload == sleeps ]] && echo 'task-clock > 0 and elapsed > expected * 200us' || echo 'task-clock > own-time / 2')
+                printf '[counter %s]\nworkload = %s\nevents = task-clock\nexpr = %s\n' "$workload" "$workload" "$expr"
         done >mine.conf
-        run -0 perfctl validate --engine "$ENGINE" mine.conf -f tap
+        run perfctl validate --engine "$ENGINE" mine.conf -f tap
+        ((status == 0)) || fail "$output"
         assert_contains "$output" "ok 8 - mine/memory-reads"
 
         printf '[validator]\ntimeline = yes\n' >mine.conf

@@ -13,12 +13,14 @@ enum fault {
         WILDLY_HIGH,
         ABSENT,
         LOST,
+        LOST_NOW_AND_THEN,
 };
 
 struct script {
         struct meter meter;
         const struct trial *liar; /* NULL for every one */
         enum fault fault;
+        unsigned rounds;
 };
 
 static uint64_t true_count(const struct round *round)
@@ -48,10 +50,12 @@ static uint64_t reading(const struct round *round, enum fault fault)
 /* Each unit of work takes a nanosecond. */
 static int measure(struct meter *meter, struct round *round, _unused_ struct error *error)
 {
-        const struct script *script = (struct script *) meter;
+        struct script *script = (struct script *) meter;
         enum fault fault =
                 !script->liar || round->events == script->liar->events.data ? script->fault : HONEST;
 
+        if (fault == LOST_NOW_AND_THEN)
+                fault = script->rounds++ % 2 == 0 ? LOST : HONEST;
         for (enum round_fact fact = 0; fact < ROUND_FACTS; fact++)
                 round->facts[fact] = fact == ROUND_OWN_WAIT ? 0 : (double) round->amount;
         round->status = fault == ABSENT ? EXIT_UNAVAILABLE : EXIT_SUCCESS;
@@ -75,7 +79,7 @@ static void load(const char *name, struct validator *ret)
 static enum verdict run(struct validator *validator, const struct trial *liar, enum fault fault,
                         struct findings *findings)
 {
-        struct script script = { { .measure = measure }, liar, fault };
+        struct script script = { { .measure = measure }, liar, fault, 0 };
         enum verdict verdict = VERDICT_COUNT;
         struct error error;
 
@@ -144,6 +148,16 @@ static void what_is_not_counted_is_missing(_unused_ void **state)
         }
 }
 
+static void a_round_with_a_loss_is_run_again(_unused_ void **state)
+{
+        _cleanup_(validator_done) struct validator validator = { 0 };
+        _cleanup_(findings_done) struct findings findings = { 0 };
+
+        load("generic", &validator);
+        assert_int_equal(run(&validator, NULL, LOST_NOW_AND_THEN, &findings), VERDICT_PASSED);
+        assert_int_equal(findings_count(&findings, VERDICT_PASSED), validator.n_trials);
+}
+
 static void the_cpu_picks_the_validators(_unused_ void **state)
 {
         static const struct {
@@ -178,6 +192,7 @@ int main(void)
                 cmocka_unit_test(honest_counters_pass),
                 cmocka_unit_test(each_lying_counter_fails_by_name),
                 cmocka_unit_test(what_is_not_counted_is_missing),
+                cmocka_unit_test(a_round_with_a_loss_is_run_again),
                 cmocka_unit_test(the_cpu_picks_the_validators),
         };
         return cmocka_run_group_tests(tests, NULL, NULL);
