@@ -236,6 +236,19 @@ static int encode_breakpoint(struct lookup *lookup)
         return 0;
 }
 
+static int check_implemented(const struct lookup *lookup, const struct perf_event_attr *attr)
+{
+        struct cores cores;
+        int r = pmu_load_cores(lookup->root, &cores, lookup->error);
+
+        for (size_t i = 0; r >= 0 && attr->type == PERF_TYPE_RAW && i < cores.count; i++)
+                if (pmu_lacks_common_event(&cores.pmus[i], attr->config)) {
+                        error_set(lookup->error, -ENODATA, "%s does not implement it", cores.pmus[i].name);
+                        return error_remedy(lookup->error, -ENODATA, "'perfctl events' lists what it does");
+                }
+        return r;
+}
+
 static int encode_vendor(struct lookup *lookup)
 {
         struct perf_event_attr attr;
@@ -248,6 +261,8 @@ static int encode_vendor(struct lookup *lookup)
                 r = vendor_encode(lookup->base, &attr, lookup->error);
         if (r == -EINVAL && !lookup->error->remedy[0])
                 return names_suggest(lookup->root, lookup->base, lookup->error, r);
+        if (r >= 0)
+                r = check_implemented(lookup, &attr);
         if (r < 0)
                 return r;
 

@@ -225,3 +225,22 @@ int pmu_encode(const struct pmu *pmu, const char *terms, struct perf_event_attr 
         }
         return 0;
 }
+
+bool pmu_lacks_common_event(const struct pmu *pmu, uint64_t code)
+{
+        enum {
+                ARM_COMMON_EVENTS = 0x40
+        };
+        _cleanup_(strings_done) struct strings aliases = {};
+
+        if (!startswith(pmu->name, "armv") || code >= ARM_COMMON_EVENTS ||
+            pmu_list_aliases(pmu, &aliases) < 0)
+                return false;
+        for (size_t i = 0; i < aliases.count; i++) {
+                struct perf_event_attr attr = {};
+                struct error ignored;
+                if (pmu_encode(pmu, aliases.items[i], &attr, &ignored) >= 0 && attr.config == code)
+                        return false;
+        }
+        return aliases.count > 0;
+}

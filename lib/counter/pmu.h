@@ -35,6 +35,9 @@ int pmu_load_cores(const char *root, struct cores *ret, struct error *error);
 int pmu_list_aliases(const struct pmu *pmu, struct strings *names);
 bool pmu_has_alias(const struct pmu *pmu, const char *name);
 
+/* An Arm core opens any common event, and reads 0 for one that it lacks. The kernel names those it has. */
+bool pmu_lacks_common_event(const struct pmu *pmu, uint64_t code);
+
 /* Sets the type and the config words from a list of terms and aliases. */
 int pmu_encode(const struct pmu *pmu, const char *terms, struct perf_event_attr *attr, struct error *error);
 /* Says why an uncore event is refused. Returns -EINVAL. */

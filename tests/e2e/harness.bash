@@ -61,6 +61,10 @@ teardown() {
                 if grep -qsx "PPid:.$BASHPID" "/proc/$pid/status"; then kill -KILL "$pid" 2>/dev/null || true; fi
                 wait "$pid" 2>/dev/null || true
         done
+        # A test that failed on the status `lost` should say why.
+        if [[ $DAEMON_PID && ${BATS_TEST_NAME-} && ! ${BATS_TEST_COMPLETED-} ]]; then
+                timeout 5 perfctl doctor 2>&1 | grep lost || true
+        fi
         stop_daemon || result=1
         for step in "${UNDO[@]}"; do eval "$step" || result=1; done
 

@@ -57,7 +57,8 @@ test_an_event_that_gets_no_counter_is_na_on_each_engine() {
 
 test_an_event_that_the_pmu_lacks_is_na_and_the_others_count_on_each_engine() {
         start_daemon
-        count_loops cache-misses,ARM=INST_RETIRED:u 10000000
+        count_loops cache-misses,lacked=L1D_CACHE_REFILL,ARM=INST_RETIRED:u 10000000
+        assert_equal "$(cell pool lacked pool=twice)" NA
         assert_equal "$(cell pool cache-misses pool=twice)" NA
         assert_near "$(cell pool ARM pool=twice)" 20000000 0.1%
 }
