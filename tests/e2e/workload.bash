@@ -71,6 +71,7 @@ stolen() {
 }
 
 # assert_cpu ACTUAL OWN PERCENT: task-clock holds what a hypervisor steals, and a thread's own clock may not.
+# Stolen time is known only to 10 ms, so give a workload enough CPU time that PERCENT of it is more.
 assert_cpu() {
         assert_between "$1" "($2) * (1 - $3 / 100)" "($2) * (1 + $3 / 100) + $(stolen) - $STOLEN_BEFORE"
 }

@@ -9,7 +9,7 @@ before_test() {
 
 @test "threads that exist already are counted from the start of the watch" {
         local before
-        start_app threads=2 [ name=old-% fault=500 spin=20 say=ready wait=go fault=2000 spin=100 say=finished wait=end ]
+        start_app threads=2 [ name=old-% fault=500 spin=20 say=ready wait=go fault=2000 spin=350 say=finished wait=end ]
         await_asleep ready 2
         before=$(workload "clock=$APP_PID")
         perfctl add w -c "$APP"
@@ -24,7 +24,7 @@ before_test() {
 
 @test "threads that start later are counted, and stay in the total when they have exited" {
         perfctl add w -c "$APP" -t 'late-*'
-        start_app threads=2 [ name=late-% say=ready wait=go fault=2000 spin=100 book=late ] join report=own
+        start_app threads=2 [ name=late-% say=ready wait=go fault=2000 spin=350 book=late ] join report=own
         noticed 2 w thread
         open_gate go
         finish_app

@@ -64,21 +64,21 @@ before_test() {
         tid=$(<ready) base=$(ran "$tid")
         perfctl add w -c "$APP"
         open_gate go
-        wait_for has_run "$tid" $((base + 100000000))
+        wait_for has_run "$tid" $((base + 300000000))
         before=$(ran "$tid")
         if is_polled; then sheet w pool; fi
         open_gate rename
         await renamed
         noticed 1 w pool pool=second
         after=$(ran "$tid")
-        wait_for has_run "$tid" $((after + 100000000))
+        wait_for has_run "$tid" $((after + 300000000))
         open_gate stop
         await_asleep finished
         sheet w pool
         assert_between "$(cell pool task-clock pool=first)" "($before - $base) * 0.98" \
                 "($after - $base) * 1.02 + 10000000 + $(stolen) - $STOLEN_BEFORE"
         assert_cpu "$(sum pool task-clock)" "$(ran "$tid") - $base" 2
-        assert_between "$(cell pool task-clock pool=second)" 90000000 "10^11"
+        assert_between "$(cell pool task-clock pool=second)" 290000000 "10^11"
 }
 
 has_run() {
