@@ -22,7 +22,7 @@ unit_tests =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE docs
+EXTRA_DIST = LICENSE README.md docs
 
 include lib/base/local.am
 include lib/sheet/local.am

@@ -208,8 +208,3 @@ int audit_check_totals(const struct sink *sink, struct error *error)
         *error = ((const struct audit *) sink)->totals_fault;
         return -EBADMSG;
 }
-
-int audit_check(const struct sink *sink, struct error *error)
-{
-        return audit_check_tracks(sink, error) ?: audit_check_nesting(sink, error) ?: audit_check_totals(sink, error);
-}

@@ -21,5 +21,3 @@ const struct audit_report *audit_report(const struct sink *sink);
 int audit_check_tracks(const struct sink *sink, struct error *error);
 int audit_check_nesting(const struct sink *sink, struct error *error);
 int audit_check_totals(const struct sink *sink, struct error *error);
-/* All three. */
-int audit_check(const struct sink *sink, struct error *error);

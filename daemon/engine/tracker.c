@@ -299,11 +299,6 @@ bool tracker_wanted(struct tracker *tracker, const struct span *span, bool slots
         return memchr(slots, true, SLOTS_MAX);
 }
 
-struct process *tracker_processes(const struct tracker *tracker)
-{
-        return tracker->processes;
-}
-
 struct process *tracker_find_process(const struct tracker *tracker, int32_t pid)
 {
         struct process *process;

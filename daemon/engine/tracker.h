@@ -134,8 +134,7 @@ void tracker_publish(struct tracker *tracker);
 /* Returns whether any slot is wanted. */
 bool tracker_wanted(struct tracker *tracker, const struct span *span, bool slots[SLOTS_MAX]);
 
-/* For everyone: processes with a living thread. Walk them with HASH_ITER. */
-struct process *tracker_processes(const struct tracker *tracker);
+/* For everyone. A process is found for as long as it has a living thread. */
 struct process *tracker_find_process(const struct tracker *tracker, int32_t pid);
 /* Every living thread: NULL gives the first, and follows the last. */
 struct thread *tracker_next_thread(const struct tracker *tracker, const struct thread *thread);

@@ -27,3 +27,11 @@ figure "the same, asked for a sheet each second" ms/s "$(median asked)" "perf st
 figure "daemon RSS" MB "$(median rss)" "perf stat -I" "$(median perf-rss)" '<= 1/2'
 figure "daemon peak RSS" MB "$(median peak)" "perf stat -I" "$(median perf-peak)" '<= 1/2'
 figure "BPF map memory" MB "$(median maps)" '' ''
+
+# A poller, for comparison.
+if command -v pidstat >/dev/null; then
+        background pidstat -t -p "$APP_PID" 1 >/dev/null
+        poller=$!
+        sleep 1.5
+        figure "daemon CPU, 4,000 threads" ms/s "$(median alone)" "pidstat -t" "$(cpu_ms_per_s "$poller" sleep 3)" '<= 1/2'
+fi

@@ -343,7 +343,8 @@ static void test_any_engine_order_nests_and_adds_up(_unused_ void **state)
                 struct error error;
 
                 assert_int_equal(feed(audit, &world->packer.out, 1 + below(200), TIMELINE_NO_LIMIT), 1);
-                if (audit_check(audit, &error) < 0)
+                if (audit_check_tracks(audit, &error) < 0 || audit_check_nesting(audit, &error) < 0 ||
+                    audit_check_totals(audit, &error) < 0)
                         fail_msg("seed %u: %s", seed, error.message);
                 assert_int_equal(report->threads, THREADS);
                 assert_int_equal(report->totals_compared, 3);

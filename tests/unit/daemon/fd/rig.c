@@ -120,7 +120,7 @@ int rig_teardown(_unused_ void **state)
 {
         rig.engine->ops->free(rig.engine);
         lineage_unref(rig.lineage);
-        assert_null(tracker_processes(rig.tracker));
+        assert_null(tracker_next_thread(rig.tracker, NULL));
         tracker_free(rig.tracker);
         for (size_t slot = 0; slot < SLOT_COUNT; slot++)
                 free(rig.slots[slot].unavailable);
