@@ -29,6 +29,7 @@ include lib/sheet/local.am
 include lib/metric/local.am
 include lib/counter/local.am
 include lib/wire/local.am
+include lib/config/local.am
 include lib/api/local.am
 include daemon/local.am
 include client/local.am

@@ -7,7 +7,8 @@
 #include "client/output.h"
 #include "client/report.h"
 #include "client/validate/trials.h"
-#include "daemon/config/config.h"
+#include "config/engine.h"
+#include "config/files.h"
 #include "metric/report.h"
 
 struct validators {

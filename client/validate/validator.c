@@ -6,7 +6,7 @@
 #include "base/parse.h"
 #include "base/suggest.h"
 #include "client/validate/worker.h"
-#include "daemon/config/section.h"
+#include "config/files.h"
 
 enum {
         TRIALS_MAX = 256

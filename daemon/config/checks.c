@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/parse.h"
 #include "base/suggest.h"
-#include "daemon/config/section.h"
+#include "config/section.h"
 #include "daemon/config/verify.h"
 
 enum {

@@ -5,8 +5,8 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
+#include "config/files.h"
 #include "daemon/config/checks.h"
-#include "daemon/config/reader.h"
 
 void config_done(struct config *config)
 {
@@ -22,39 +22,6 @@ void config_done(struct config *config)
         *config = (struct config){ 0 };
 }
 
-static int cannot_read(const char *path, int code, struct error *error)
-{
-        code = error_system(error, code, "cannot read %s", path);
-        if (code == -EACCES)
-                return error_remedy(error, code, "make it readable for the daemon's user, id %u", geteuid());
-        if (code == -EISDIR)
-                return error_remedy(error, code, "name a file; the conf.d beside it is read too");
-        return code;
-}
-
-int config_read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
-                     struct error *error)
-{
-        FILE *file = fopen(path, "re");
-        if (!file)
-                return errno == ENOENT && !required ? 0 : cannot_read(path, -errno, error);
-
-        struct stat status;
-        int r = fstat(fileno(file), &status) == 0 && S_ISDIR(status.st_mode)
-                        ? cannot_read(path, -EISDIR, error)
-                        : sections_read(sections, file, path, notes, error);
-        (void) fclose(file);
-        return r;
-}
-
-/* Editors leave hidden files behind, such as .#web.conf. */
-int config_is_drop_in(const struct dirent *entry)
-{
-        const char *suffix = strrchr(entry->d_name, '.');
-        return entry->d_name[0] != '.' && suffix && streq(suffix, ".conf");
-}
-
-/* Not alphasort(), which follows the locale. */
 static int by_bytes(const struct dirent **a, const struct dirent **b)
 {
         return strcmp((*a)->d_name, (*b)->d_name);
@@ -73,7 +40,7 @@ static int read_drop_ins(const char *main_path, struct sections *sections, struc
         struct dirent **entries;
         int count = scandir(folder.data, &entries, config_is_drop_in, by_bytes);
         if (count < 0)
-                return errno == ENOENT ? 0 : cannot_read(folder.data, -errno, error);
+                return errno == ENOENT ? 0 : config_cannot_read(folder.data, -errno, error);
 
         int r = 0;
         for (int i = 0; i < count; i++) {

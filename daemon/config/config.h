@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "config/engine.h"
 #include "daemon/config/pool.h"
 #include "daemon/config/spec.h"
 #include "daemon/engine/engine.h"
@@ -36,12 +37,3 @@ struct config {
 /* All zeroes is the empty config. Unless `required`, a missing main file reads as an empty one. */
 int config_load(const char *path, bool required, struct config *ret, struct error *error);
 void config_done(struct config *config);
-
-int engine_kind_from_name(const char *name, enum engine_kind *ret, struct error *error);
-
-/* These also serve other files of the same syntax. The first is a filter for scandir(). */
-struct dirent;
-struct sections;
-int config_is_drop_in(const struct dirent *entry);
-int config_read_file(const char *path, bool required, struct sections *sections, struct strings *notes,
-                     struct error *error);

@@ -1,7 +1,8 @@
 /* Compiles what a section defines, so that a fault is found at its line and before anything changes. */
 #pragma once
 
-#include "daemon/config/section.h"
+#include "config/section.h"
+#include "daemon/config/schema.h"
 #include "metric/plan.h"
 
 /* The keys of these two sections fill a struct watch_spec. */

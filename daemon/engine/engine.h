@@ -5,12 +5,6 @@
 #include "counter/encoding.h"
 #include "daemon/engine/tracker.h"
 
-enum engine_kind {
-        ENGINE_AUTO,
-        ENGINE_BPF,
-        ENGINE_FD,
-};
-
 /* One event, shared by every watch that counts it. */
 struct slot {
         uint32_t index;

@@ -1,7 +1,7 @@
 /* threadperfd's command line. */
 #pragma once
 
-#include "daemon/engine/engine.h"
+#include "config/engine.h"
 
 enum action {
         ACTION_SERVE,

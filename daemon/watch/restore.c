@@ -67,7 +67,7 @@ static int resume(struct monitor *monitor, const struct watch *old, const struct
 
         int r = monitor_wake(monitor, error)
                         ?: monitor_draft(monitor, &request, &old->definitions, &draft, &notes, error);
-        if (r < 0)
+        if (!draft)
                 return r;
 
         bool same = watch_has_same_sources(draft, old);

@@ -30,7 +30,7 @@ void frame_add_line(struct buffer *out, enum frame_kind kind, const char *text)
         if (line.failed)
                 out->failed = true;
         else
-                frame_add(out, kind, line.data, line.length);
+                frame_add(out, kind, buffer_text(&line), line.length);
 }
 
 void frame_add_error(struct buffer *out, enum frame_kind kind, const struct error *error)

@@ -3,8 +3,9 @@
 source "$BATS_TEST_DIRNAME/harness.bash"
 
 # recipe HEADING
+# shellcheck disable=SC2016 # the backticks are Markdown
 recipe() {
-        sed -n "/^## $1/,/^## /p" "$SOURCE/docs/cookbook.md" | sed -n '/^```sh$/,/^```$/{/^```/!p}' |
+        sed -n "/^## $1/,/^## /p" "$SOURCE/docs/cookbook.md" | sed -En '/^`{3}sh/,/^`{3}/{/^`/!p}' |
                 sed -E "/perfctl diff/s/([0-9])m\b/\1s/g; s/redis-server/$APP/" >recipe.sh
         [[ -s recipe.sh ]] || fail "the cookbook has no recipe '$1'"
         bash -e recipe.sh

@@ -90,7 +90,10 @@ watch,pid,tid,process,thread,threads,$events"
         sheet w thread
         assert_near "$(perfctl get w page-faults)" 2000 0.5%
         if is_polled; then
-                assert_near "$(perfctl get whole page-faults --pool '(unattributed)')" 2000 0.5%
+                # Two polls may fall within one spell under a name, and that work is then rightly named.
+                sheet whole pool
+                assert_near "$(($(sum pool page-faults 'pool=(unattributed)') + $(sum pool page-faults pool=busy)))" 2000 0.5%
+                assert_between "$(sum pool page-faults pool=idle)" 0 10
                 return
         fi
         assert_near "$(cell thread page-faults thread=busy)" 2000 0.5%

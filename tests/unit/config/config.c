@@ -5,7 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/cleanup.h"
-#include "daemon/config/reader.h"
+#include "config/reader.h"
 
 #define MAIN "threadperf.conf"
 

@@ -1,7 +1,7 @@
 /* Sections as they were written, with the place of each part. */
 #pragma once
 
-#include "daemon/config/schema.h"
+#include "config/keys.h"
 
 struct entry {
         const struct config_key *key;

@@ -1,4 +1,4 @@
-#include "daemon/config/value.h"
+#include "config/value.h"
 
 #include "base/text.h"
 

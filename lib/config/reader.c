@@ -1,12 +1,12 @@
 /* inih finds the keys. But it holds only 199 bytes of a line, cuts section
  * names, passes over empty sections and takes every indented line for a continuation. So feed_line() deals
  * with headings and continuations itself, and a value is taken from our copy of the whole line. */
-#include "daemon/config/reader.h"
+#include "config/reader.h"
 
 #include <ini.h>
 
 #include "base/cleanup.h"
-#include "daemon/config/value.h"
+#include "config/value.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"

@@ -1,4 +1,4 @@
-#include "daemon/config/section.h"
+#include "config/section.h"
 
 #include "base/array.h"
 #include "base/buffer.h"

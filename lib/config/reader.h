@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "daemon/config/section.h"
+#include "config/section.h"
 
 enum {
         CONFIG_LINE_MAX = 8192,

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "daemon/config/schema.h"
+#include "config/keys.h"
 
 #define BLANKS " \t\v\f"
 
