@@ -11,6 +11,7 @@ for _ in $(rounds 3); do
         assert_equal "$(cell sheet threads) $(cell sheet status)" "4000 polled"
         sample asked "$(cpu_ms_per_s "$DAEMON_PID" ask_each_second 5 crowd)"
         stop_daemon
+        rm -r "${STATE:?}"/*
 done
 
 figure "fd engine CPU, 4,000 threads, asked each second" ms/s "$(median asked)" "perf stat -I" "$(median perf-cpu)" \

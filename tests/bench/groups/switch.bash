@@ -38,6 +38,7 @@ after_last_watch() {
         perfctl end w
         "${measure[@]}"
         find "/proc/$DAEMON_PID/fd" -lname '*bpf_link*' -o -lname '*perf_event*' | wc -l >hooks
+        perfctl remove w
         stop_daemon
 }
 

@@ -6,6 +6,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "config/reader.h"
+#include "daemon/config/config.h"
 
 #define MAIN "threadperf.conf"
 
