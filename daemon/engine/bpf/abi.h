@@ -143,7 +143,8 @@ struct cut {
 
 enum counter_kind {
         COUNTER_UNUSED,
-        COUNTER_PLAIN, /* never multiplexed, so it is read without its times, which cost more than it does */
+        COUNTER_PLAIN,  /* never multiplexed, so it is read without its times, which cost more than it does */
+        COUNTER_FAULTS, /* plain, and still while the CPU is idle */
         COUNTER_TIMED,
 };
 
@@ -184,6 +185,7 @@ struct cpu {
         __u64 was_off;
         __u32 chunk_at, chunk_end;
         __u32 migrated, first_slice, waits_known, unseen;
+        __u32 idle_since_read;    /* nothing but the idle task has run since the baselines were taken */
         __u32 changed;            /* a mark concerns the thread here, so settle it even if it is unwatched */
         __u32 hotplugs, reopened; /* while they differ, this CPU's counters are frozen */
         struct baseline baselines[COUNTERS_MAX];

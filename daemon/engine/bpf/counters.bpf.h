@@ -20,6 +20,7 @@ enum reading_purpose {
         READ_AND_ADVANCE,
         READ_ONLY,
         READ_UNKNOWN_BASELINES,
+        READ_AFTER_IDLE,
 };
 
 /* Adds the change since the baseline to the struct counted at `offset`, unless that is NOWHERE. */
@@ -29,14 +30,15 @@ static __always_inline void read_counter(struct cpu *cpu, __u64 index, __u32 epo
         __u8 kind = layout_of(cpu->epoch)->kinds[index];
         struct baseline *before = &cpu->baselines[index];
         __u64 state = before->state;
-        if (kind == COUNTER_UNUSED || state == BASELINE_ABSENT ||
-            (purpose == READ_UNKNOWN_BASELINES && state == BASELINE_KNOWN))
+        bool if_unknown =
+                purpose == READ_UNKNOWN_BASELINES || (purpose == READ_AFTER_IDLE && kind == COUNTER_FAULTS);
+        if (kind == COUNTER_UNUSED || state == BASELINE_ABSENT || (if_unknown && state == BASELINE_KNOWN))
                 return;
 
         struct bpf_perf_event_value now = { 0 };
         __u64 key = index * n_cpus + cpu->number;
         bool read;
-        if (kind == COUNTER_PLAIN) {
+        if (kind != COUNTER_TIMED) {
                 now.counter = bpf_perf_event_read(&tp_counters, key);
                 read = now.counter < (__u64) -MAX_ERRNO;
         } else

@@ -210,6 +210,8 @@ void counters_lay_out(const struct counters *counters, const struct demand *dema
                 uint32_t type = counters->items[feed->counter].slot->encoding.variants[0].attr.type;
                 bool plain = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
                 layout.kinds[feed->counter] = plain ? COUNTER_PLAIN : COUNTER_TIMED;
+                if (counters->feeds.counts_faults[feed->counter])
+                        layout.kinds[feed->counter] = COUNTER_FAULTS;
                 layout.n_counters = MAX(layout.n_counters, feed->counter + 1);
         }
 

@@ -53,7 +53,8 @@ static void add_latencies(const struct piece *piece, struct sample *sample, stru
 /* Outside a cut slice, nothing else makes a counter that is never multiplexed miss any time. */
 static bool was_unreadable(const struct piece *piece, const struct feed *feed)
 {
-        return !(piece->record->flags & RECORD_CUT) && piece->layout->kinds[feed->counter] == COUNTER_PLAIN;
+        uint8_t kind = piece->layout->kinds[feed->counter];
+        return !(piece->record->flags & RECORD_CUT) && (kind == COUNTER_PLAIN || kind == COUNTER_FAULTS);
 }
 
 static void deliver(const struct piece *piece, const struct feeds *feeds, struct tracker *tracker,

@@ -264,8 +264,9 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
 {
         __u32 tid = task->pid;
         const struct bucket *bucket = tid ? bucket_of(tid) : NULL;
-        bool wanted = false;
+        bool wanted = false, after_idle = cpu->idle_since_read;
 
+        cpu->idle_since_read = tid == 0 && now != 0;
         cpu->task = (__u64) task;
         cpu->tid = tid;
         cpu->tgid = task->tgid;
@@ -291,7 +292,8 @@ static __always_inline void enter(struct cpu *cpu, struct task_struct *task, __u
         const struct layout *layout = layout_of(cpu->epoch);
         if (!now) {
                 cpu->since = bpf_ktime_get_ns();
-                read_counters(cpu, layout->n_counters, cpu->epoch, NOWHERE, 0, READ_AND_ADVANCE);
+                read_counters(cpu, layout->n_counters, cpu->epoch, NOWHERE, 0,
+                              after_idle ? READ_AFTER_IDLE : READ_AND_ADVANCE);
         }
 
         /* The bit that perf itself counts as a migration, a moment later. */

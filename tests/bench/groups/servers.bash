@@ -1,27 +1,44 @@
-# The throughput that a real server loses, on a Unix socket, to 50 clients that each await their answer.
+# The throughput that a real server loses, on a Unix socket, to clients that each await their answer.
 need_bpf
 need_program perf redis-server memcached socat
 need_two_cpus
 
-# compare NAME PID REQUEST LINES-IN-AN-ANSWER
+# Fifty clients keep a server from ever sleeping. One makes it switch at every request: the worst case.
+# shellcheck disable=SC2016
+both='for clients in 50 1; do taskset -c "$1" load "$2" $clients 1 120 "$3" "$4"; done | xargs'
+
+# sample_loss NAME BEFORE WITH AFTER: each is two rates, for fifty clients and for one.
+sample_loss() {
+        local rates
+        read -ra rates <<<"${*:2}"
+        sample "$1-50" "$(calc "100 - 200 * ${rates[2]} / (${rates[0]} + ${rates[4]})")"
+        sample "$1-1" "$(calc "100 - 200 * ${rates[3]} / (${rates[1]} + ${rates[5]})")"
+}
+
+# compare NAME PID REQUEST LINES-IN-AN-ANSWER. An ended watch leaves nothing attached, so that is bare.
 compare() {
-        local name=$1 before with after
-        local load=(taskset -c "$CPU_A" load "$WORK/$name" 50 1 500 "$3" "$4")
-        for _ in $(rounds 11); do
-                before=$("${load[@]}")
-                ENGINE=bpf start_daemon
+        local name=$1 before with after clients
+        local load=(bash -c "$both" load "$CPU_A" "$WORK/$name" "$3" "$4")
+        before=$("${load[@]}")
+        for _ in $(rounds 31); do
+                perfctl start all
                 with=$("${load[@]}")
-                stop_daemon
+                perfctl end all
                 after=$("${load[@]}")
-                sample "$name-bare" "$after"
-                sample "$name-ours" "$(calc "100 - 200 * $with / ($before + $after)")"
+                sample "$name-bare-50" "${after% *}"
+                sample "$name-bare-1" "${after#* }"
+                sample_loss "$name-ours" "$before" "$with" "$after"
                 with=$(under_perf "$2" "${load[@]}")
-                sample "$name-perf" "$(calc "100 - 200 * $with / ($after + $("${load[@]}"))")"
+                before=$("${load[@]}")
+                sample_loss "$name-perf" "$after" "$with" "$before"
         done
-        figure "$name, bare" /s "$(median "$name-bare")" '' ''
-        figure "  lost to the shipped config ($(spread "$name-ours"))" % "$(median "$name-ours")" '' '' '< 1'
-        figure "  beside perf's loss ($(spread "$name-perf"))" % "$(median "$name-ours")" "perf stat" \
-                "$(median "$name-perf")" '<= 1/4'
+        for clients in 50 1; do
+                figure "$name, $clients at once, bare" /s "$(median "$name-bare-$clients")" '' ''
+                figure "  lost to the shipped config ($(spread "$name-ours-$clients"))" % \
+                        "$(median "$name-ours-$clients")" '' '' '< 1'
+                figure "  beside perf's loss ($(spread "$name-perf-$clients"))" % "$(median "$name-ours-$clients")" \
+                        "perf stat" "$(median "$name-perf-$clients")" '<= 1/4'
+        done
 }
 
 # answers SOCKET REQUEST START-OF-THE-ANSWER
@@ -30,6 +47,8 @@ answers() {
 }
 
 use_shipped_config
+ENGINE=bpf start_daemon
+perfctl end all
 
 background taskset -c "$CPU_B" redis-server --port 0 --unixsocket "$WORK/redis" --save '' >redis.log
 server=$!
