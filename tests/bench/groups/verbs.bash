@@ -10,7 +10,7 @@ many=$few
 for i in {1..28}; do many+=",e$i=software/config=$((i % 2 ? 5 : 2)),config1=$i/"; done
 
 requests=(
-        'list' 'get w0 page-faults' "get w0 page-faults --process $APP" 'get w0 page-faults --since 1m'
+        'list' 'get w0 page-faults' 'get w0 page-faults --process *' 'get w0 page-faults --since 1m'
         'head w0' 'show w0' 'show w0 --by process' 'show w0 --by cgroup'
         'show w0 --by thread' 'show w0 --by thread -f csv' 'show w0 --by thread -f json'
         'show w0 -f prometheus' 'show w0 --by thread --limit 10'
@@ -59,7 +59,7 @@ with_crowd 10 measure 10 1 $few
 with_crowd 2000 wide_and_many
 with_crowd 20000 measure 20000 1 $few
 
-start_app until=calm [ fork [ exec=/bin/true ] join ]
+start_app until=calm [ fork [ name=child fault=1 ] join ]
 measure forks 1 $few
 open_gate calm
 finish_app
@@ -71,7 +71,7 @@ measure jvm 1 $few
 printf '%-42s' 'ms; threads (x watches, events), or load'
 printf ' %9s' "${columns[@]}"
 for request in "${requests[@]}" HTTP 'daemon CPU, ms per s' 'daemon RSS, MB'; do
-        printf '\n%-42s' "${request/$APP/NAME}"
+        printf '\n%-42s' "$request"
         for column in "${columns[@]}"; do printf ' %9.2f' "$(<"$column $request")"; done
 done
 echo
