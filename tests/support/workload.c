@@ -20,12 +20,14 @@
  *
  *   book=ACCOUNT    add the thread's cost since its birth, or its last name, begin or book
  *   begin           forget the cost so far      report=FILE     write the accounts as CSV
- *   clock=PID       print that process's CPU time, its exited threads' included
+ *   meter           from now on book CPU time by a task-clock counter, which includes what a hypervisor
+ * steals clock=PID       print that process's CPU time, its exited threads' included
  */
 #include <err.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <linux/sched.h>
 #include <poll.h>
 #include <pthread.h>
@@ -80,6 +82,7 @@ static _Thread_local struct {
         pthread_t *threads;
         size_t n_threads, n_children;
         pid_t last_child;
+        int meter; /* 0 without one */
 } self;
 
 static void require(bool success, const struct step *step)
@@ -94,7 +97,7 @@ static void run_steps(struct step *step)
                 step->run(step);
 }
 
-static void do_begin(_unused_ struct step *step)
+static void do_begin(struct step *step)
 {
         struct rusage usage;
         getrusage(RUSAGE_THREAD, &usage);
@@ -102,7 +105,21 @@ static void do_begin(_unused_ struct step *step)
         self.since[VOLUNTARY] = (uint64_t) usage.ru_nvcsw;
         self.since[INVOLUNTARY] = (uint64_t) usage.ru_nivcsw;
         self.since[CPU] = clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        if (self.meter)
+                require(read(self.meter, &self.since[CPU], sizeof(uint64_t)) > 0, step);
         self.since[ELAPSED] = self.paced = clock_ns(CLOCK_MONOTONIC);
+}
+
+static void do_meter(struct step *step)
+{
+        const struct perf_event_attr attr = { .size = sizeof(attr),
+                                              .type = PERF_TYPE_SOFTWARE,
+                                              .config = PERF_COUNT_SW_TASK_CLOCK,
+                                              .exclude_kernel = true };
+
+        self.meter = (int) syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        require(self.meter > 0, step);
+        self.since[CPU] = 0;
 }
 
 static void do_book(struct step *step)
@@ -390,6 +407,7 @@ static const struct kind {
         { "say=", do_say, as_log, false },
         { "book=", do_book, as_account, false },
         { "begin", do_begin, NULL, false },
+        { "meter", do_meter, NULL, false },
         { "report=", do_report, NULL, false },
         { "clock=", do_clock, as_count, false },
 };

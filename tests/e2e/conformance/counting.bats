@@ -8,29 +8,30 @@ before_test() {
 }
 
 @test "threads that exist already are counted from the start of the watch" {
-        local before
-        start_app threads=2 [ name=old-% fault=500 spin=20 say=ready wait=go fault=2000 spin=350 say=finished wait=end ]
+        start_app threads=2 [ name=old-% meter fault=500 spin=20 say=ready wait=go begin fault=2000 spin=100 book=old \
+                say=finished wait=end ] wait=tell report=own say=told
         await_asleep ready 2
-        before=$(workload "clock=$APP_PID")
         perfctl add w -c "$APP"
         open_gate go
         await_asleep finished 2
+        open_gate tell
+        await told
         sheet w pool
         assert_near "$(cell pool page-faults 'pool=old-*')" 4000 0.5%
         assert_equal "$(cell pool threads 'pool=old-*')" 2
         assert_equal "$(cell pool status 'pool=old-*')" "$(if is_polled; then echo polled; else echo ok; fi)"
-        assert_cpu "$(cell pool task-clock 'pool=old-*')" "$(workload "clock=$APP_PID") - $before" 2
+        assert_near "$(cell pool task-clock 'pool=old-*')" "$(own cpu old)" 2%
 }
 
 @test "threads that start later are counted, and stay in the total when they have exited" {
         perfctl add w -c "$APP" -t 'late-*'
-        start_app threads=2 [ name=late-% say=ready wait=go fault=2000 spin=350 book=late ] join report=own
+        start_app threads=2 [ meter name=late-% say=ready wait=go fault=2000 spin=350 book=late ] join report=own
         noticed 2 w thread
         open_gate go
         finish_app
         sheet w total
         assert_near "$(cell total page-faults)" "$(own faults late)" 0.5%
-        assert_cpu "$(cell total task-clock)" "$(own cpu late)" 2
+        assert_near "$(cell total task-clock)" "$(own cpu late)" 2%
         assert_equal "$(cell total threads)" 2
 }
 

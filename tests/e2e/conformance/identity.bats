@@ -58,8 +58,8 @@ before_test() {
 @test "a spinning thread that is renamed from outside is split at the rename" {
         need_two_cpus
         local tid base before after
-        start_app "pin=$CPU_A" threads=1 [ "pin=$CPU_B" name=first say=ready wait=go until=stop [ spin=1 ] \
-                say=finished wait=end ] wait=rename label=second say=renamed
+        start_app "pin=$CPU_A" threads=1 [ "pin=$CPU_B" name=first meter say=ready wait=go begin until=stop [ spin=1 ] \
+                book=both report=own say=finished wait=end ] wait=rename label=second say=renamed
         await_asleep ready
         tid=$(<ready) base=$(ran "$tid")
         perfctl add w -c "$APP"
@@ -76,8 +76,8 @@ before_test() {
         await_asleep finished
         sheet w pool
         assert_between "$(cell pool task-clock pool=first)" "($before - $base) * 0.98" \
-                "($after - $base) * 1.02 + 10000000 + $(stolen) - $STOLEN_BEFORE"
-        assert_cpu "$(sum pool task-clock)" "$(ran "$tid") - $base" 2
+                "($after - $base) * 1.02 + 10000000 + $(own cpu both) - ($(ran "$tid") - $base)"
+        assert_near "$(sum pool task-clock)" "$(own cpu both)" 2%
         assert_between "$(cell pool task-clock pool=second)" 290000000 "10^11"
 }
 
