@@ -37,7 +37,10 @@ static int open_counter(const struct group *group, const struct counter *counter
         attr.read_format = PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING |
                            (group_reads_batches(group) ? PERF_FORMAT_GROUP : 0);
         attr.disabled = leader_fd < 0;
-        attr.enable_on_exec = leader_fd < 0 && group->spec.enable_on_exec;
+        /* Arm leaves a disabled leader out when it checks that a group fits, unless it has this flag, and so
+         * would take a group that can never run. The flag does nothing to a counter that is enabled. */
+        attr.enable_on_exec =
+                leader_fd < 0 && (group->spec.enable_on_exec || attr.type != PERF_TYPE_SOFTWARE);
         attr.inherit = group->spec.inherit;
         attr.inherit_thread = group->spec.inherit && group->spec.inherit_thread;
         if (group->spec.user_access)

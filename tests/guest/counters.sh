@@ -26,6 +26,7 @@ test_a_group_larger_than_the_pmu_is_split_and_counted_on_each_engine() {
         start_daemon
         count_loops '{a=instructions:u,b=instructions:uh,c=r8:u,d=r8:uh,e=cycles:u,f=cycles:uh,g=r11:u,h=r11:uh}' 200000000
         for tag in a b c d e f g h; do
+                assert_near "$(cell pool "$tag" pool=once)" 200000000 2%
                 assert_near "$(cell pool "$tag" pool=twice)" 400000000 2%
         done
 }
