@@ -7,11 +7,12 @@ source "$BATS_TEST_DIRNAME/readers.bash"
 check_against_sheet() {
         local tid name event
         need_reader "$1"
+        need_two_cpus
         ENGINE=bpf start_daemon
         install_app
         perfctl add same -c "$APP"
         perfctl trace -t 'io-*' -t first -t second -c "$APP" -I 10ms -f "$1" -o timeline -- "./$APP" \
-                threads=3 [ name=io-% repeat=20 [ fault=10 spin=0.2 sleep=1 ] ] \
+                threads=3 [ name=io-% "pin=$CPU_A" repeat=20 [ fault=10 spin=0.2 sleep=1 ] spin=15 ] \
                 threads=1 [ name=first fault=100 sleep=1 name=second fault=300 spin=30 ] join sleep=50
         sheet same thread
         "read_$1" timeline
@@ -30,6 +31,7 @@ check_against_sheet() {
                 # Each run ends with a switch, but for the last under a name.
                 assert_equal "$(rows slices "stay=$name" name=running)" $(($(cell thread context-switches "thread=$name") + 1))
         done
+        # The three share a CPU, so each must have waited for it.
         assert_between "$(rows slices stay=io-1 name=runnable)" 1 "$(rows slices stay=io-1 name=running)"
         assert_equal "$(cell slices pool name=io-1)" 'io-*'
         assert_equal "$(cell slices track name=first)" second

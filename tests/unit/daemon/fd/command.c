@@ -157,6 +157,11 @@ static void a_descendant_that_is_met_has_its_own_row(_unused_ void **state)
         start(&run, "head -c 20 | cat; true");
         send_line(&run);
         poll_until_alive("head", 1);
+        /* A poll may have met it halfway through its exec. Work between polls that differ has no name. */
+        for (int i = 0; i < 10; i++) {
+                nap(2);
+                collect();
+        }
         for (int i = 0; i < 20; i++)
                 send_line(&run);
         await_line(&run);
