@@ -145,13 +145,6 @@ static int examine(const char *name, struct entry *entry)
                 return r == -ENODATA ? 0 : r;
         }
         entry->kind = known && known->type == KNOWN_TYPE_SCHEDULER ? "scheduler" : kind_of(name, &encoding);
-
-        /* Closing a tracepoint waits for RCU, and there are thousands. They need the same rights as this. */
-        struct perf_event_attr *attr = &encoding.variants[0].attr;
-        if (attr->type == PERF_TYPE_TRACEPOINT) {
-                attr->type = PERF_TYPE_SOFTWARE;
-                attr->config = PERF_COUNT_SW_DUMMY;
-        }
         entry->countable = machine_try(name, &encoding, &entry->reason) >= 0;
         return 0;
 }
@@ -177,10 +170,15 @@ static int add_matches(struct catalog *catalog, const char *glob, struct error *
                 if (names_list("", source, &names) < 0)
                         return error_memory(error);
 
+                /* There are thousands of tracepoints, and who may count in the kernel may count them alike.
+                 */
+                bool alike = source == NAMES_TRACEPOINT && machine_counts_kernel();
+                struct entry entry = {};
                 for (size_t i = 0; i < names.count; i++) {
-                        struct entry entry;
-                        if ((!glob || fnmatch(glob, names.items[i], FNM_CASEFOLD) == 0) &&
-                            examine(names.items[i], &entry) >= 0)
+                        if (glob && fnmatch(glob, names.items[i], FNM_CASEFOLD) != 0)
+                                continue;
+                        entry.name = names.items[i];
+                        if ((alike && entry.countable) || examine(entry.name, &entry) >= 0)
                                 add_row(catalog, &entry, NULL);
                 }
         }

@@ -63,19 +63,6 @@ void topology_done(struct topology *topology)
         topology->n_nodes = 0;
 }
 
-int machine_try(const char *name, const struct encoding *encoding, struct error *error)
-{
-        for (size_t i = 0; i < encoding->n_variants; i++) {
-                struct perf_event_attr attr = encoding->variants[i].attr;
-                attr.disabled = 1;
-
-                _cleanup_close_ int fd = counter_open(name, &attr, 0, -1, -1, error);
-                if (fd < 0)
-                        return -ENODATA;
-        }
-        return 0;
-}
-
 bool machine_has_pmu(void)
 {
         struct encoding encoding;

@@ -7,7 +7,7 @@
 int machine_topology(struct topology *ret, struct error *error);
 void topology_done(struct topology *topology);
 
-/* Opens an event on the calling thread and closes it again. -ENODATA, with the reason, if that fails. */
+/* Whether an event can be counted, found by opening it. -ENODATA, with the reason, if not. */
 int machine_try(const char *name, const struct encoding *encoding, struct error *error);
 
 /* Whether cycles can be counted. */

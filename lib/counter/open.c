@@ -1,8 +1,10 @@
+#include <sched.h>
 #include <stdlib.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "base/cleanup.h"
 #include "counter/encoding.h"
 #include "counter/folder.h"
 #include "counter/machine.h"
@@ -168,4 +170,25 @@ int counter_open(const char *name, const struct perf_event_attr *attr, int32_t t
 
         explain(attr, tid, cpu, fd, error);
         return error_prefix(error, fd, "cannot count %s", name);
+}
+
+int machine_try(const char *name, const struct encoding *encoding, struct error *error)
+{
+        for (size_t i = 0; i < encoding->n_variants; i++) {
+                struct perf_event_attr attr = encoding->variants[i].attr;
+                attr.disabled = 1;
+
+                /* Closing a tracepoint waits for RCU. It needs the same rights as this. */
+                if (attr.type == PERF_TYPE_TRACEPOINT) {
+                        attr.type = PERF_TYPE_SOFTWARE;
+                        attr.config = PERF_COUNT_SW_DUMMY;
+                }
+                /* So does the first open on a thread, and who may count a CPU may count a thread. */
+                _cleanup_close_ int fd = open_event(&attr, -1, sched_getcpu(), -1);
+                if (fd < 0)
+                        fd = counter_open(name, &attr, 0, -1, -1, error);
+                if (fd < 0)
+                        return -ENODATA;
+        }
+        return 0;
 }

@@ -18,6 +18,19 @@ static int read_entry(const struct pmu *pmu, const char *folder, const char *ent
         return folder_read(text, size, "%s" PMU_FOLDER "/%s/%s/%s", pmu->root, pmu->name, folder, entry);
 }
 
+static bool is_core_name(const char *name)
+{
+        return streq(name, "cpu") || streq(name, "cpum_cf");
+}
+
+/* One look-up in place of three, as a server has a hundred other PMUs. */
+static bool may_be_core(const char *root, const char *name)
+{
+        char text[SYSFS_FILE_SIZE];
+        return is_core_name(name) ||
+               folder_read(text, sizeof(text), "%s" PMU_FOLDER "/%s/cpus", root, name) >= 0;
+}
+
 int pmu_list(const char *root, struct strings *names)
 {
         return folder_list(names, "%s" PMU_FOLDER, root);
@@ -41,7 +54,7 @@ int pmu_load(const char *root, const char *name, struct pmu *ret)
 
         if (read_entry(&pmu, ".", "cpumask", text, sizeof(text)) >= 0)
                 pmu.kind = PMU_UNCORE;
-        else if (streq(name, "cpu") || streq(name, "cpum_cf") ||
+        else if (is_core_name(name) ||
                  (read_entry(&pmu, ".", "cpus", text, sizeof(text)) >= 0 && cpus_parse(text, &pmu.cpus) >= 0))
                 pmu.kind = PMU_CORE;
 
@@ -58,7 +71,8 @@ int pmu_load_cores(const char *root, struct cores *ret, struct error *error)
         ret->count = 0;
         for (size_t i = 0; i < names.count; i++) {
                 struct pmu pmu;
-                if (pmu_load(root, names.items[i], &pmu) < 0 || pmu.kind != PMU_CORE)
+                if (!may_be_core(root, names.items[i]) || pmu_load(root, names.items[i], &pmu) < 0 ||
+                    pmu.kind != PMU_CORE)
                         continue;
                 if (ret->count == ENCODING_VARIANTS_MAX)
                         return error_set(error, -ENODATA, "this machine has more than %d kinds of CPU",

@@ -66,15 +66,28 @@ static bool allows(const struct option_form *form, const struct topology *topolo
         return cpus && cpus_count(cpus) > 0;
 }
 
+/* No value from this one on is allowed. */
+static uint64_t values_end(const struct option_form *form, const struct topology *topology)
+{
+        uint64_t end = 0;
+
+        for (size_t i = 0; form->by_node && i < topology->n_nodes; i++)
+                end = MAX(end, topology->nodes[i].number + UINT64_C(1));
+        for (size_t i = 0; !form->by_node && i < ELEMENTSOF(topology->cpus.bits); i++)
+                end = topology->cpus.bits[i] ? (i + 1) * 64 : end;
+        return end;
+}
+
 bool option_next_value(const struct option_form *form, const struct option_support *support, uint64_t from,
                        struct option_value *ret)
 {
         if (form->type == OPTION_TYPE_NONE || !support->topology)
                 return false;
 
-        while (from < CPUS_MAX && !allows(form, support->topology, from))
+        uint64_t end = values_end(form, support->topology);
+        while (from < end && !allows(form, support->topology, from))
                 from++;
-        if (from >= CPUS_MAX)
+        if (from >= end)
                 return false;
 
         *ret = (struct option_value){ from, from };
