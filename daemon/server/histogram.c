@@ -40,7 +40,7 @@ static int select_rows(struct watch *watch, const char *tag, const struct layout
 
         int r = watch_histograms(watch, layout->view, tag, &selection->histograms, error)
                         ?: watch_sheet(watch, &(struct sheet_query){ .view = layout->view }, &selection->sheet, &notes, error)
-                        ?: order_rows(selection->sheet, layout->sort, &selection->order, error);
+                        ?: order_rows(selection->sheet, layout->sort, SIZE_MAX, &selection->order, error);
         if (r < 0)
                 return r;
 

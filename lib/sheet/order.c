@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/cleanup.h"
 #include "base/suggest.h"
 #include "sheet/value.h"
 
@@ -62,7 +63,7 @@ static int compare_cells(const struct column *column, const struct cell *a, cons
         if (by_rank != 0 || !cell_has_value(a))
                 return by_rank;
         if (a->kind == CELL_TEXT)
-                return strcmp(a->text, b->text);
+                return a->text == b->text ? 0 : strcmp(a->text, b->text);
 
         int ascending = a->kind == CELL_COUNT && b->kind == CELL_COUNT
                                 ? COMPARE(a->count, b->count)
@@ -85,7 +86,7 @@ static int compare_rows(const void *a_pointer, const void *b_pointer, void *user
         return r != 0 ? r : COMPARE(a_index, b_index);
 }
 
-int order_rows(const struct sheet *sheet, const char *column, size_t **ret, struct error *error)
+int order_rows(const struct sheet *sheet, const char *column, size_t limit, size_t **ret, struct error *error)
 {
         struct ordering ordering = { .sheet = sheet, .key = first_event(sheet) };
         int r = column ? sheet_find_column(sheet, column, &ordering.key, error) : 0;
@@ -96,9 +97,23 @@ int order_rows(const struct sheet *sheet, const char *column, size_t **ret, stru
         size_t *order = calloc(MAX(count, 1), sizeof(*order));
         if (!order)
                 return error_memory(error);
-        for (size_t i = 0; i < count; i++)
+
+        /* The candidates are cut back to the limit whenever they double, and its last row then bars most
+         * others. */
+        size_t kept = 0;
+        bool barred = false;
+        for (size_t i = 0; i < count; i++) {
                 order[i] = i;
-        qsort_r(order, count, sizeof(*order), compare_rows, &ordering);
+                if (limit == 0 || (barred && compare_rows(&i, &order[limit - 1], &ordering) > 0))
+                        continue;
+                order[i] = order[kept];
+                order[kept++] = i;
+                if (kept / 2 == limit) {
+                        qsort_r(order, TAKE(kept, limit), sizeof(*order), compare_rows, &ordering);
+                        barred = true;
+                }
+        }
+        qsort_r(order, kept, sizeof(*order), compare_rows, &ordering);
 
         *ret = order;
         return 0;

@@ -128,7 +128,7 @@ const struct cell *sheet_row(const struct sheet *sheet, size_t index)
 int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct error *error)
 {
         _cleanup_free_ size_t *order = NULL;
-        int r = order_rows(sheet, column, &order, error);
+        int r = order_rows(sheet, column, limit, &order, error);
         if (r < 0)
                 return r;
 

@@ -42,6 +42,27 @@ static void sorts(_unused_ void **state)
         assert_pools("-1", SIZE_MAX, "(exited) gc io-* ");
 }
 
+static void a_limit_keeps_the_first_rows_in_order(_unused_ void **state)
+{
+        enum {
+                ROWS = 101
+        };
+
+        for (size_t stride = 1; stride < ROWS; stride += 11)
+                for (size_t limit = 1; limit <= ROWS + 1; limit++) {
+                        _cleanup_sheet_ struct sheet *sheet = sheet_new();
+                        struct error error;
+
+                        add_column(sheet, "n", COLUMN_TOTAL, UNIT_COUNT);
+                        for (size_t i = 0; i < ROWS; i++)
+                                ADD_ROW(sheet, cell_count(i * stride % ROWS));
+                        assert_int_equal(sheet_sort(sheet, NULL, limit, &error), 0);
+                        assert_int_equal(sheet_row_count(sheet), MIN(limit, ROWS));
+                        for (size_t i = 0; i < sheet_row_count(sheet); i++)
+                                assert_int_equal(sheet_row(sheet, i)->count, ROWS - 1 - i);
+                }
+}
+
 static void sorts_wide_counts_exactly_and_ids_by_value(_unused_ void **state)
 {
         _cleanup_sheet_ struct sheet *sheet = sheet_new();
@@ -117,6 +138,7 @@ int main(void)
         const struct CMUnitTest tests[] = {
                 cmocka_unit_test(keeps_texts_and_starts_rows_as_na),
                 cmocka_unit_test(sorts),
+                cmocka_unit_test(a_limit_keeps_the_first_rows_in_order),
                 cmocka_unit_test(sorts_wide_counts_exactly_and_ids_by_value),
                 cmocka_unit_test(names_the_nearest_column_and_format),
                 cmocka_unit_test(batches_give_the_same_bytes_as_one_sheet),
