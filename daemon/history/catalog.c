@@ -1,66 +1,28 @@
-/* The watches that the history knows, present and past. */
-#include <assert.h>
-
+/* The watches that the history holds in memory: the present ones, and past ones until they are saved or while
+ * they are recalled. */
 #include "base/parse.h"
 #include "base/suggest.h"
 #include "daemon/history/state.h"
-
-struct unpacker entry_definition(const struct entry *entry)
-{
-        struct unpacker sealed = unpacker_of(entry->definition.data, entry->definition.length);
-        return unpack_sealed(&sealed);
-}
-
-static void entry_free(struct entry *entry)
-{
-        watch_spec_done(&entry->info.spec);
-        buffer_done(&entry->definition);
-        buffer_done(&entry->writer.scratch);
-        free(entry);
-}
-
-DEFINE_CLEANUP(struct entry *, entry_free)
-
-static int add_entry(struct history *history, uint64_t id, struct unpacker definition, struct entry **ret)
-{
-        _cleanup_(entry_freep) struct entry *entry = calloc(1, sizeof(*entry));
-        if (!entry)
-                return -ENOMEM;
-
-        if (definition.at)
-                buffer_add(&entry->definition, definition.at, unpacker_left(&definition));
-        definition = entry_definition(entry);
-        int r = entry->definition.failed ? -ENOMEM : watch_info_from_definition(&definition, &entry->info);
-        if (r < 0)
-                return r;
-
-        entry->info.id = id;
-        HASH_ADD(hh, history->entries, info.id, sizeof(id), entry);
-        if (!entry->hh.tbl)
-                return -ENOMEM;
-        *ret = TAKE_PTR(entry);
-        return 0;
-}
 
 static int take_stored(void *context, const struct stored_watch *stored, struct error *error)
 {
         struct history *history = context;
         struct entry *entry;
 
-        int r = add_entry(history, stored->id, stored->definition, &entry);
+        int r = entries_add(&history->entries, stored->id, stored->definition, &entry);
         if (r < 0)
                 return database_blame(history->database, r, error);
 
-        entry->is_past = !stored->present;
-        history->n_saved += stored->present;
+        entry->is_stored = true;
         return store_read_coverage(history->database, stored->id, &entry->coverage, error);
 }
 
 int catalog_load(struct history *history, struct error *error)
 {
         int r = store_read_counters(history->database, &history->counters, error)
-                        ?: store_read_watches(history->database, take_stored, history, error);
-        size_t count = TAKE(history->n_saved, 0);
+                        ?: store_read_present(history->database,
+                                              &(struct watch_reader){ take_stored, history }, error);
+        size_t count = HASH_COUNT(history->entries);
         if (r < 0)
                 return r;
 
@@ -70,8 +32,6 @@ int catalog_load(struct history *history, struct error *error)
                 return error_memory(error);
 
         for (const struct entry *entry = history->entries; entry && r >= 0; entry = entry->hh.next) {
-                if (entry->is_past)
-                        continue;
                 struct buffer *window = &history->saved_windows[history->n_saved];
                 r = store_read_window(history->database, entry->info.id, window, error);
                 history->saved[history->n_saved++] =
@@ -96,19 +56,11 @@ void catalog_forget_saved(struct history *history)
         free(TAKE_PTR(history->saved));
 }
 
-struct entry *catalog_get(const struct history *history, uint64_t id)
-{
-        struct entry *entry;
-
-        HASH_FIND(hh, history->entries, &id, sizeof(id), entry);
-        return entry;
-}
-
 struct entry *catalog_update(struct history *history, const struct watch *watch)
 {
         _cleanup_(buffer_done) struct buffer definition = { 0 }, sealed = { 0 };
         uint64_t id = watch_info(watch)->id;
-        struct entry *entry = catalog_get(history, id);
+        struct entry *entry = entries_get(history->entries, id);
 
         watch_pack_definition(watch, &definition);
         pack_sealed(&sealed, &definition);
@@ -119,7 +71,7 @@ struct entry *catalog_update(struct history *history, const struct watch *watch)
         if (entry) {
                 const struct buffer old = TAKE(entry->definition, sealed);
                 sealed = old;
-        } else if (add_entry(history, id, unpacker_of(sealed.data, sealed.length), &entry) < 0)
+        } else if (entries_add(&history->entries, id, unpacker_of(sealed.data, sealed.length), &entry) < 0)
                 return NULL;
 
         history->counters.last_watch = MAX(history->counters.last_watch, (int64_t) id);
@@ -133,11 +85,16 @@ void catalog_retire(struct history *history, struct entry *entry)
         entry->is_past = entry->unsaved = history->entries_changed = true;
 }
 
-void catalog_delete(struct history *history, struct entry *entry)
+/* Not while a recall or a commit is under way: what they read or write would be missing from both places. */
+void catalog_forget_past(struct history *history)
 {
-        assert(history->entries);
-        HASH_DEL(history->entries, entry);
-        entry_free(entry);
+        struct entry *entry, *next;
+
+        if (history->n_recalls > 0 || history->commit.under_way)
+                return;
+        HASH_ITER(hh, history->entries, entry, next)
+                if (entry->is_past && !entry->unsaved)
+                        entries_delete(&history->entries, entry);
 }
 
 int catalog_find(const struct history *history, const char *id_or_name, struct entry **ret,
@@ -148,7 +105,7 @@ int catalog_find(const struct history *history, const char *id_or_name, struct e
         uint64_t id;
 
         if (parse_unsigned(id_or_name, UINT64_MAX, &id, error) == 0)
-                found = catalog_get(history, id);
+                found = entries_get(history->entries, id);
         for (struct entry *entry = history->entries; entry; entry = entry->hh.next)
                 if (streq(entry->info.spec.name, id_or_name) && !(found && found->watch && !entry->watch))
                         found = entry;
@@ -162,13 +119,4 @@ int catalog_find(const struct history *history, const char *id_or_name, struct e
         error_set(error, -ENOENT, "there is no watch '%.64s', now or in the history", id_or_name);
         error_remedy(error, -ENOENT, "'perfctl list --all' shows the watches");
         return suggest_remedy(&suggestion, error, -ENOENT);
-}
-
-const struct watch_info *history_next_past(const struct history *history, const struct watch_info *past)
-{
-        const struct entry *entry = past ? ((const struct entry *) past)->hh.next : history->entries;
-
-        while (entry && !(entry->is_past && entry->coverage.end > 0))
-                entry = entry->hh.next;
-        return entry ? &entry->info : NULL;
 }

@@ -55,6 +55,12 @@ static bool plan_upkeep(struct history *history, struct upkeep *upkeep)
                 return false;
 
         *upkeep = (struct upkeep){ .max_size = history->config.max_size, .now = now };
+        upkeep->watches = calloc(HASH_COUNT(history->entries) + 1, sizeof(*upkeep->watches));
+        if (!upkeep->watches)
+                return false;
+        for (const struct entry *entry = history->entries; entry; entry = entry->hh.next)
+                upkeep->watches[upkeep->n_watches++].watch = entry->info.id;
+
         history->written_since_upkeep = 0;
         if (ages) {
                 history->aged_at = period;
@@ -118,7 +124,8 @@ static void recover(struct history *history, const struct commit *commit)
         commit_drop_pending(history);
         history->entries_changed |= commit->with_counters;
         for (struct entry *entry = history->entries; entry; entry = entry->hh.next) {
-                entry->unsaved |= commit->with_counters && entry->being_saved;
+                /* A past watch that never reached the disk has no steps there, and need not be kept. */
+                entry->unsaved |= entry->being_saved && (entry->is_stored || !entry->is_past);
                 entry->window_changed = true;
                 entry->whole_size = 0;
         }
@@ -126,8 +133,8 @@ static void recover(struct history *history, const struct commit *commit)
 
 static void take_coverage(struct history *history, const struct upkept *kept)
 {
-        struct entry *entry = catalog_get(history, kept->watch);
-        if (!entry)
+        struct entry *entry = entries_get(history->entries, kept->watch);
+        if (!entry || !kept->changed)
                 return;
 
         entry->coverage = kept->coverage;
@@ -136,8 +143,6 @@ static void take_coverage(struct history *history, const struct upkept *kept)
                 if (step->watch == kept->watch)
                         coverage_add(&entry->coverage, step->second, step->second + 1);
         }
-        if (entry->is_past && !entry->unsaved && entry->coverage.end == 0)
-                catalog_delete(history, entry);
 }
 
 static void finish(struct job *job)
@@ -147,6 +152,8 @@ static void finish(struct job *job)
 
         if (!commit->saved)
                 recover(history, commit);
+        for (struct entry *entry = history->entries; entry && commit->with_counters; entry = entry->hh.next)
+                entry->is_stored |= TAKE(entry->being_saved, false) && commit->saved;
         for (size_t i = 0; i < commit->upkeep.n_watches; i++)
                 take_coverage(history, &commit->upkeep.watches[i]);
         history->size = commit->upkeep.size ?: history->size;
@@ -155,6 +162,7 @@ static void finish(struct job *job)
         upkeep_done(&commit->upkeep);
         batch_done(&commit->batch);
         commit->under_way = false;
+        catalog_forget_past(history);
         history->commits_done++;
         if (commit->with_counters)
                 history->listener.progressed(history->listener.context);

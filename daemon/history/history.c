@@ -19,8 +19,7 @@ static void history_free(struct history *history)
         worker_free(history->worker);
         database_free(history->database);
         catalog_forget_saved(history);
-        while (history->entries)
-                catalog_delete(history, history->entries);
+        entries_free(&history->entries);
         batch_done(&history->pending);
         free(history->boot);
         free(history);
@@ -137,10 +136,8 @@ static void close_steps(struct history *history, int64_t end)
 
 static bool is_long_after_last_run(const struct history *history, int64_t second)
 {
-        int64_t end = 0;
+        int64_t end = history->counters.end;
 
-        for (const struct entry *entry = history->entries; entry; entry = entry->hh.next)
-                end = MAX(end, entry->coverage.end);
         return end > 0 && second > end + DAY;
 }
 
@@ -199,7 +196,7 @@ void history_watch_changed(struct history *history, struct watch *watch)
 
 void history_watch_dropped(struct history *history, struct watch *watch)
 {
-        struct entry *entry = catalog_get(history, watch->info.id);
+        struct entry *entry = entries_get(history->entries, watch->info.id);
         if (!entry || !entry->watch)
                 return;
 

@@ -36,7 +36,7 @@ int history_open(const char *directory, const struct history_config *config, con
                  struct history_start *ret_start, struct error *error);
 /* The saved watches that have not come back through history_watch_changed() are now past ones. */
 void history_begin(struct history *history);
-/* Saves all, as of the last history_observe(), and waits for that. Every walk has been freed. */
+/* Saves all, as of the last history_observe(), and waits for that. Every walk and recall has been freed. */
 void history_close(struct history *history);
 void history_configure(struct history *history, const struct history_config *config);
 
@@ -60,5 +60,3 @@ uint64_t history_ticket(const struct history *history);
 bool history_has_served(const struct history *history, uint64_t ticket);
 
 struct history_state history_state(const struct history *history);
-/* The watches that are gone but still have steps, by id: NULL gives the first, and follows the last. */
-const struct watch_info *history_next_past(const struct history *history, const struct watch_info *past);

@@ -12,7 +12,7 @@ struct entry {
         struct buffer definition; /* sealed */
         struct coverage coverage;
         bool is_past;
-        bool unsaved, being_saved; /* its row in `watches` */
+        bool is_stored, unsaved, being_saved; /* its row in `watches` */
         UT_hash_handle hh;
 
         struct watch *watch; /* the rest is for while it has one */
@@ -58,7 +58,7 @@ struct history {
         uint64_t commits_begun, commits_done, committed_at;
         int64_t aged_at;
         uint64_t written_since_upkeep;
-        size_t n_walks;
+        size_t n_walks, n_recalls;
 
         bool in_trouble;
         struct error problem;
@@ -70,19 +70,26 @@ static inline int64_t open_second(const struct history *history)
         return (int64_t) (history->wall / NSEC_PER_SEC);
 }
 
+/* entries.c */
+
+/* `definition` is sealed. Returns 0, -ENOMEM or -EBADMSG. */
+int entries_add(struct entry **entries, uint64_t id, struct unpacker definition, struct entry **ret);
+struct entry *entries_get(struct entry *entries, uint64_t id);
+void entries_delete(struct entry **entries, struct entry *entry);
+void entries_free(struct entry **entries);
+struct unpacker entry_definition(const struct entry *entry);
+
 /* catalog.c */
 
 int catalog_load(struct history *history, struct error *error);
 void catalog_forget_saved(struct history *history);
-struct entry *catalog_get(const struct history *history, uint64_t id);
 /* The entry with the watch's present definition, or NULL when out of memory. */
 struct entry *catalog_update(struct history *history, const struct watch *watch);
 void catalog_retire(struct history *history, struct entry *entry);
-void catalog_delete(struct history *history, struct entry *entry);
+void catalog_forget_past(struct history *history);
 /* The newest of a name. */
 int catalog_find(const struct history *history, const char *id_or_name, struct entry **ret,
                  struct error *error);
-struct unpacker entry_definition(const struct entry *entry);
 
 /* commit.c */
 

@@ -44,8 +44,8 @@ enum {
 
 struct steps;
 
-/* The watch may be a past one, and may be removed during the walk. -ENOENT if there is none; -ENODATA, saying
- * what exists, if the range holds nothing or the step is finer than stored. */
+/* The watch may be a past one that a recall holds, and may be removed during the walk. -ENOENT if there is
+ * none; -ENODATA, saying what exists, if the range holds nothing or the step is finer than stored. */
 int steps_new(struct history *history, const char *id_or_name, const struct steps_query *query,
               struct steps **ret, struct strings *notes, struct error *error);
 void steps_free(struct steps *steps);

@@ -4,7 +4,8 @@
 #include "base/moment.h"
 
 enum {
-        READ_SIZE = 64 * 1024
+        READ_SIZE = 64 * 1024,
+        NAMESAKES_MAX = 16,
 };
 
 void batch_done(struct batch *batch)
@@ -108,24 +109,56 @@ int store_read_counters(struct database *database, struct store_counters *ret, s
                 return 0;
         return query_one(QUERY(database, error, "SELECT run FROM format"), &ret->run)
                        ?: query_one(QUERY(database, error, "SELECT last_watch FROM format"), &ret->last_watch)
-                       ?: query_one(QUERY(database, error, "SELECT max(id) FROM seconds"), &ret->last_step);
+                       ?: query_one(QUERY(database, error, "SELECT max(id) FROM seconds"), &ret->last_step)
+ ?: query_one(QUERY(database, error, "SELECT max(end) FROM (SELECT max(minute) + ? AS end FROM seconds"
+ " UNION ALL SELECT max(hour) + ? FROM minutes)", MINUTE, HOUR), &ret->end);
 }
 
-int store_read_watches(struct database *database,
-                       int (*take)(void *context, const struct stored_watch *watch, struct error *error),
-                       void *context, struct error *error)
+static int read_watches(struct query rows, const struct watch_reader *reader)
+{
+        int r = 0;
+
+        while (r >= 0 && query_next(&rows))
+                r = reader->take(
+                        reader->context,
+                        &(struct stored_watch){ (uint64_t) query_number(&rows, 0), query_bytes(&rows, 1) },
+                        rows.error);
+        query_done(&rows);
+        return r ?: rows.code;
+}
+
+int store_read_present(struct database *database, const struct watch_reader *reader, struct error *error)
+{
+        if (database->is_empty)
+                return 0;
+        return read_watches(
+                QUERY(database, error, "SELECT id, definition FROM watches WHERE present ORDER BY id"),
+                reader);
+}
+
+int store_read_past(struct database *database, const struct watch_reader *reader, struct error *error)
+{
+        if (database->is_empty)
+                return 0;
+        return read_watches(
+                QUERY(database, error, "SELECT id, definition FROM watches WHERE NOT present AND " HAS_STEPS),
+                reader);
+}
+
+int store_read_namesakes(struct database *database, int64_t id, const char *name,
+                         const struct watch_reader *reader, struct error *error)
 {
         if (database->is_empty)
                 return 0;
 
-        _query_ rows = QUERY(database, error, "SELECT id, present, definition FROM watches ORDER BY id");
-        int r = 0;
-        while (r >= 0 && query_next(&rows))
-                r = take(context,
-                         &(struct stored_watch){ (uint64_t) query_number(&rows, 0), query_number(&rows, 1),
-                                                 query_bytes(&rows, 2) },
-                         error);
-        return r ?: rows.code;
+        struct query rows =
+                QUERY(database, error,
+                      "SELECT id, definition FROM watches WHERE NOT present AND id <= ?1"
+                      " AND name = coalesce((SELECT name FROM watches WHERE id = ?1), CAST(?3 AS TEXT))"
+                      " ORDER BY id DESC LIMIT ?2",
+                      id, NAMESAKES_MAX);
+        query_bind(&rows, 3, unpacker_of(name, strlen(name)));
+        return read_watches(rows, reader);
 }
 
 static int append_all(struct query rows, struct buffer *out)

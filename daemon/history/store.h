@@ -33,14 +33,24 @@ struct batch {
 
 struct store_counters {
         int64_t run, last_watch, last_step;
+        int64_t end; /* of the last block that was there at the start, or 0 */
 };
 
 /* One row of `watches`. The bytes last for the call. */
 struct stored_watch {
         uint64_t id;
-        bool present;
         struct unpacker definition;
 };
+
+struct watch_reader {
+        int (*take)(void *context, const struct stored_watch *watch, struct error *error);
+        void *context;
+};
+
+/* SQL, of a row of `watches`. */
+#define HAS_STEPS                                                  \
+        "(EXISTS (SELECT 1 FROM seconds WHERE watch = watches.id)" \
+        " OR EXISTS (SELECT 1 FROM minutes WHERE watch = watches.id))"
 
 void batch_done(struct batch *batch);
 /* The change's data is what was added to the batch's bytes from its `offset` on. */
@@ -54,9 +64,12 @@ int store_write(struct database *database, const struct batch *batch, const stru
                 struct error *error);
 
 int store_read_counters(struct database *database, struct store_counters *ret, struct error *error);
-int store_read_watches(struct database *database,
-                       int (*take)(void *context, const struct stored_watch *watch, struct error *error),
-                       void *context, struct error *error);
+int store_read_present(struct database *database, const struct watch_reader *reader, struct error *error);
+/* Those that still have steps. */
+int store_read_past(struct database *database, const struct watch_reader *reader, struct error *error);
+/* The last few past watches up to `id` that have its name, or else this one. */
+int store_read_namesakes(struct database *database, int64_t id, const char *name,
+                         const struct watch_reader *reader, struct error *error);
 int store_read_window(struct database *database, uint64_t watch, struct buffer *out, struct error *error);
 int store_read_coverage(struct database *database, uint64_t watch, struct coverage *ret, struct error *error);
 

@@ -1,6 +1,5 @@
 #include "daemon/history/upkeep.h"
 
-#include "base/array.h"
 #include "base/moment.h"
 #include "daemon/history/merge.h"
 #include "metric/packed.h"
@@ -8,18 +7,13 @@
 void upkeep_done(struct upkeep *upkeep)
 {
         free(TAKE_PTR(upkeep->watches));
-        upkeep->n_watches = upkeep->capacity = 0;
+        upkeep->n_watches = 0;
 }
 
-static int note_watch(struct upkeep *upkeep, uint64_t watch, struct error *error)
+static void note_watch(struct upkeep *upkeep, uint64_t watch)
 {
-        for (size_t i = upkeep->n_watches; i > 0; i--)
-                if (upkeep->watches[i - 1].watch == watch)
-                        return 0;
-        if (ARRAY_RESERVE(upkeep->watches, upkeep->capacity, upkeep->n_watches + 1) < 0)
-                return error_memory(error);
-        upkeep->watches[upkeep->n_watches++] = (struct upkept){ .watch = watch };
-        return 0;
+        for (size_t i = 0; i < upkeep->n_watches; i++)
+                upkeep->watches[i].changed |= upkeep->watches[i].watch == watch;
 }
 
 struct roll_up {
@@ -129,8 +123,9 @@ static int roll_up_old(struct upkeep *upkeep, struct database *database, struct 
         int r;
 
         while ((r = find_old_hour(database, upkeep->roll_up_before, &watch, &hour, error)) > 0) {
-                r = note_watch(upkeep, (uint64_t) watch, error) ?: database_begin(database, error);
-                r = r ?: database_end(database, replace_hour(database, watch, hour, error), error);
+                note_watch(upkeep, (uint64_t) watch);
+                r = database_begin(database, error)
+                            ?: database_end(database, replace_hour(database, watch, hour, error), error);
                 if (r < 0)
                         break;
         }
@@ -139,12 +134,10 @@ static int roll_up_old(struct upkeep *upkeep, struct database *database, struct 
 
 static int note_deleted(struct upkeep *upkeep, struct query deletion)
 {
-        int r = 0;
-
-        while (r >= 0 && query_next(&deletion))
-                r = note_watch(upkeep, (uint64_t) query_number(&deletion, 0), deletion.error);
+        while (query_next(&deletion))
+                note_watch(upkeep, (uint64_t) query_number(&deletion, 0));
         query_done(&deletion);
-        return r ?: deletion.code;
+        return deletion.code;
 }
 
 /* Whole blocks that end by then, and the past watches that they leave with nothing. */
@@ -163,11 +156,7 @@ static int delete_before(struct upkeep *upkeep, struct database *database, int64
                                                   "DELETE FROM seconds WHERE watch IN (SELECT id FROM watches)"
                                                   " AND minute <= ? RETURNING watch",
                                                   moment - MINUTE))
-                    ?: note_deleted(upkeep, QUERY(database, error,
-                                                  "DELETE FROM watches WHERE NOT present"
-                                                  " AND NOT EXISTS (SELECT 1 FROM seconds WHERE watch = watches.id)"
-                                                  " AND NOT EXISTS (SELECT 1 FROM minutes WHERE watch = watches.id)"
-                                                  " RETURNING id"));
+                    ?: query_one(QUERY(database, error, "DELETE FROM watches WHERE NOT present AND NOT " HAS_STEPS), NULL);
         return database_end(database, r, error);
 }
 
@@ -232,6 +221,9 @@ int upkeep_run(struct upkeep *upkeep, struct database *database, struct error *e
         /* Even after a failure, some have changed. */
         for (size_t i = 0; i < upkeep->n_watches; i++) {
                 struct upkept *kept = &upkeep->watches[i];
+                if (!kept->changed)
+                        continue;
+
                 int read =
                         store_read_coverage(database, kept->watch, &kept->coverage, r < 0 ? &later : error);
                 if (read < 0) {

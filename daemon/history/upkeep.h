@@ -8,14 +8,14 @@ struct upkeep {
         int64_t roll_up_before, delete_before;
         uint64_t max_size;
         int64_t now; /* its minute is never deleted */
-
-        /* The outcome. */
-        uint64_t size;
         struct upkept {
                 uint64_t watch;
+                bool changed; /* its steps, so that this is their new coverage */
                 struct coverage coverage;
-        } * watches; /* those whose steps it changed */
-        size_t n_watches, capacity;
+        } * watches; /* those to report on */
+        size_t n_watches;
+
+        uint64_t size; /* of the file afterwards */
 };
 
 void upkeep_done(struct upkeep *upkeep);

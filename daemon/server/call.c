@@ -111,12 +111,18 @@ void call_announce(struct call *call)
         frame_add(&call->output, FRAME_BEGUN, "", 0);
 }
 
+void call_release_stream(struct call *call)
+{
+        call->stream = NULL;
+        call->server->n_streams--;
+}
+
 static void end_stream(struct call *call)
 {
-        struct stream *stream = TAKE_PTR(call->stream);
+        struct stream *stream = call->stream;
         if (!stream)
                 return;
-        call->server->n_streams--;
+        call_release_stream(call);
         stream->free(stream);
 }
 

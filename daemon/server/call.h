@@ -30,6 +30,8 @@ struct call {
         struct strings notes; /* are sent with the next output, or at the end */
         int status;           /* the exit status of a reply that ends without an error */
 
+        const struct recall *recall; /* see recalling.h */
+
         struct stream *stream;
         struct buffer output; /* frames, of which the first `sent` bytes are gone */
         size_t sent;
@@ -51,6 +53,8 @@ bool call_has_room(const struct call *call);
 
 /* Takes the stream over. The request's text does not last: a stream copies what it needs. */
 void call_begin_stream(struct call *call, struct stream *stream);
+/* Gives the stream back, so that another may begin. */
+void call_release_stream(struct call *call);
 /* Tells the client that counting has begun, so that it may run its command. */
 void call_announce(struct call *call);
 

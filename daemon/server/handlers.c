@@ -1,5 +1,8 @@
 #include "daemon/server/handlers.h"
 
+#include "daemon/server/recalling.h"
+#include "daemon/server/walk.h"
+
 static const struct {
         handler_t *handle;
         bool without_monitor;
@@ -33,6 +36,12 @@ static bool names_an_id(const struct request *request)
                values[OPTION_COMMAND_PID];
 }
 
+static bool looks_back(enum verb_id id, const struct request *request)
+{
+        return id == VERB_EXPORT || id == VERB_DIFF || (id == VERB_CHECK && !request->values[OPTION_FOR]) ||
+               (id == VERB_LIST && request->values[OPTION_ALL]) || request_has_period(request);
+}
+
 static int dispatch(struct call *call, const struct request *request, struct error *error)
 {
         enum verb_id id = verb_id(request->verb);
@@ -49,6 +58,8 @@ static int dispatch(struct call *call, const struct request *request, struct err
         }
         if (!handlers[id].handle)
                 return error_set(error, -EINVAL, "%s is perfctl's own, and no request", request->verb->name);
+        if (call->server->history && looks_back(id, request))
+                return handle_after_recall(call, request, handlers[id].handle, error);
         return handlers[id].handle(call, request, error);
 }
 

@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "counter/machine.h"
+#include "daemon/history/recall.h"
 #include "daemon/server/access.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
@@ -227,8 +228,8 @@ int handle_list(struct call *call, const struct request *request, struct error *
                 if (add_list_row(table, watch_info(watch), watch) < 0)
                         return error_memory(error);
 
-        const struct history *history = request->values[OPTION_ALL] ? call->server->history : NULL;
-        for (const struct watch_info *past = NULL; history && (past = history_next_past(history, past));)
+        for (const struct watch_info *past = NULL;
+             call->recall && (past = recall_next_past(call->recall, past));)
                 if (add_list_row(table, past, NULL) < 0)
                         return error_memory(error);
         return send_table(call, table, &layout, error);

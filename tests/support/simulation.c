@@ -148,6 +148,16 @@ void simulation_pass(struct simulation *simulation, uint64_t time)
                 simulation_wait(simulation);
 }
 
+struct recall *simulation_recall(struct simulation *simulation, const char *id_or_name)
+{
+        struct recall *recall = recall_new(simulation->history, id_or_name);
+
+        must(recall ? 0 : error_memory(&failure));
+        while (!must(recall_poll(recall, &failure)))
+                dispatch(simulation);
+        return recall;
+}
+
 const struct step *simulation_next_step(struct simulation *simulation, struct steps *steps)
 {
         const struct step *step = NULL;

@@ -1,6 +1,7 @@
 /* A scripted machine with one watch and its history, on simulated time. Any failure aborts. */
 #pragma once
 
+#include "daemon/history/recall.h"
 #include "daemon/history/steps.h"
 #include "daemon/watch/roster.h"
 
@@ -38,5 +39,7 @@ void simulation_work(struct simulation *simulation, struct span *span, uint64_t 
 void simulation_pass(struct simulation *simulation, uint64_t time);
 /* Until the history has nothing under way. */
 void simulation_wait(struct simulation *simulation);
+/* One that is done. */
+struct recall *simulation_recall(struct simulation *simulation, const char *id_or_name);
 /* NULL at the end. */
 const struct step *simulation_next_step(struct simulation *simulation, struct steps *steps);

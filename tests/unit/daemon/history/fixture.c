@@ -48,7 +48,10 @@ int try_walk(struct simulation *simulation, int64_t since, int64_t until, int64_
         const struct steps_query query = { { T0 + since, T0 + until }, step, true };
 
         simulation_pass(simulation, 0);
-        return steps_new(simulation->history, "w", &query, ret, &notes, error);
+        struct recall *recall = simulation_recall(simulation, "w");
+        int r = steps_new(simulation->history, "w", &query, ret, &notes, error);
+        recall_free(recall);
+        return r;
 }
 
 struct steps *walk(struct simulation *simulation, int64_t since, int64_t until, int64_t step)

@@ -1,4 +1,5 @@
 /* What survives a restart, and what expires. */
+#include "daemon/history/state.h"
 #include "tests/unit/daemon/history/fixture.h"
 
 #include <stdio.h>
@@ -161,6 +162,76 @@ static void downtime_is_a_gap_with_the_pools_that_last_lived(void **state)
         }
 }
 
+static void remove_watch(struct simulation *simulation)
+{
+        roster_dismiss(&simulation->roster, simulation->watch);
+        history_watch_changed(simulation->history, simulation->watch);
+        history_watch_dropped(simulation->history, simulation->watch);
+        watch_free(TAKE_PTR(simulation->watch));
+        simulation_pass(simulation, 0);
+}
+
+/* Their ids go from 1 up. */
+static uint64_t count_past(struct simulation *simulation)
+{
+        struct recall *recall = simulation_recall(simulation, NULL);
+        uint64_t count = 0;
+
+        for (const struct watch_info *past = NULL; (past = recall_next_past(recall, past));)
+                assert_int_equal(past->id, ++count);
+        recall_free(recall);
+        return count;
+}
+
+static void add_and_remove(struct simulation *simulation, uint64_t seconds)
+{
+        simulation_watch(simulation, "w", "page-faults");
+        simulation->start.last_id++;
+        simulation_pass(simulation, seconds * SECOND);
+        remove_watch(simulation);
+}
+
+static void past_watches_take_no_memory_and_all_answer(void **state)
+{
+        struct simulation *simulation = *state;
+        _cleanup_(strings_done) struct strings notes = { 0 };
+        _cleanup_(steps_freep) struct steps *steps = NULL;
+        struct error error;
+
+        simulation_start(simulation);
+        for (uint64_t i = 1; i <= 100; i++)
+                add_and_remove(simulation, i);
+        assert_null(simulation->history->entries);
+        simulation_stop(simulation);
+        simulation_start(simulation);
+        assert_int_equal(count_past(simulation), 100);
+        assert_int_equal(summarize(simulation, 0, FOREVER, NULL).time, 100 * SECOND);
+
+        struct recall *recall = simulation_recall(simulation, "3");
+        assert_int_equal(steps_new(simulation->history, "3",
+                                   &(struct steps_query){ .period = { 0, T0 + FOREVER } }, &steps, &notes,
+                                   &error),
+                         0);
+        recall_free(recall);
+        assert_int_equal(simulation_next_step(simulation, steps)->total.extent.time, 3 * SECOND);
+        assert_null(simulation->history->entries);
+}
+
+static void a_watch_that_is_removed_during_a_recall_keeps_all_its_steps(void **state)
+{
+        struct simulation *simulation = *state;
+
+        simulation_start(simulation);
+        simulation_watch(simulation, "w", "page-faults");
+        simulation_pass(simulation, 2 * SECOND);
+        struct recall *recall = recall_new(simulation->history, NULL);
+        remove_watch(simulation);
+        simulation_wait(simulation);
+        assert_int_equal(entries_get(simulation->history->entries, 1)->coverage.end, T0 + 2);
+        recall_free(recall);
+        assert_null(simulation->history->entries);
+}
+
 static void steps_expire_and_take_a_past_watch_but_not_its_id_with_them(void **state)
 {
         struct simulation *simulation = *state;
@@ -172,17 +243,14 @@ static void steps_expire_and_take_a_past_watch_but_not_its_id_with_them(void **s
                 simulation_pass(simulation, SECOND);
         assert_int_equal(summarize(simulation, 0, FOREVER, NULL).time, (10 * MINUTE + 30) * SECOND);
 
-        roster_dismiss(&simulation->roster, simulation->watch);
-        history_watch_changed(simulation->history, simulation->watch);
-        history_watch_dropped(simulation->history, simulation->watch);
-        simulation_wait(simulation);
-        assert_int_equal(history_next_past(simulation->history, NULL)->id, 1);
+        remove_watch(simulation);
+        assert_int_equal(count_past(simulation), 1);
         assert_int_equal(summarize(simulation, 0, FOREVER, NULL).time, (10 * MINUTE + 30) * SECOND);
 
         simulation_pass(simulation, HOUR * SECOND);
         history_age(simulation->history, simulation->monotonic, simulation->wall);
         simulation_wait(simulation);
-        assert_null(history_next_past(simulation->history, NULL));
+        assert_int_equal(count_past(simulation), 0);
         assert_int_equal(ask_database(simulation, "SELECT count(*) FROM watches"), 0);
         simulation_stop(simulation);
         simulation_start(simulation);
@@ -275,6 +343,8 @@ int main(void)
                 history_test(a_pid_with_the_same_start_time_is_a_stranger_after_a_reboot),
                 history_test(downtime_is_a_gap_with_the_pools_that_last_lived),
                 history_test(steps_expire_and_take_a_past_watch_but_not_its_id_with_them),
+                history_test(past_watches_take_no_memory_and_all_answer),
+                history_test(a_watch_that_is_removed_during_a_recall_keeps_all_its_steps),
                 history_test(the_files_stay_within_max_size_and_the_oldest_goes_first),
                 history_test(a_flipped_bit_is_an_error_and_never_a_number),
         };
