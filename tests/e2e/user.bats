@@ -12,10 +12,10 @@ before_test() {
         need_user_counters
         local faults=page-faults
         (($(paranoid) < 2)) || faults=page-faults:u
-        as_user perfctl stat --by total -f csv -o total -- "$WORK/$APP" threads=2 [ name=worker-% fault=10000 \
+        as_user perfctl stat --by total -f csv -o total -- "$WORK/$APP" meter threads=2 [ meter name=worker-% fault=10000 \
                 repeat=100 [ sleep=0.5 ] spin=350 book=all ] join book=all report=own
         assert_near "$(cell total "$faults")" "$(own faults all)" 0.5%
-        assert_cpu "$(cell total task-clock)" "$(own cpu all)" 2
+        assert_near "$(cell total task-clock)" "$(own cpu all)" 2%
         assert_near "$(cell total context-switches)" "$(own voluntary all) + $(own involuntary all)" 10
         assert_contains "$(cell total status)" polled
 }

@@ -55,6 +55,20 @@ own() {
         cell own "$1" "account=$2"
 }
 
+# follow NAME TID...: from now on, `followed NAME` is the task-clock of those threads and all that they start.
+# Unlike a thread's own clock, it holds stolen time and most of each exit. It can be asked once.
+follow() {
+        local tids=("${@:2}")
+        background workload "${tids[@]/#/follow=}" "say=$1.began" "wait=$1.end" "book=$1" "report=$1.own"
+        await "$1.began"
+}
+
+followed() {
+        open_gate "$1.end"
+        wait_for test -e "$1.own"
+        cell "$1.own" cpu
+}
+
 # The scheduler's nanoseconds for one thread: on a CPU, and waiting for one.
 ran() {
         cut -d ' ' -f 1 "/proc/$1/task/$1/schedstat"

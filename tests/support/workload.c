@@ -20,8 +20,9 @@
  *
  *   book=ACCOUNT    add the thread's cost since its birth, or its last name, begin or book
  *   begin           forget the cost so far      report=FILE     write the accounts as CSV
- *   meter           from now on book CPU time by a task-clock counter, which includes what a hypervisor
- * steals clock=PID       print that process's CPU time, its exited threads' included
+ *   meter           book CPU time by a task-clock counter, which includes what a hypervisor steals
+ *   follow=TID      book instead the CPU time of the threads followed, and of those that they start
+ *   clock=PID       print that process's CPU time, its exited threads' included
  */
 #include <err.h>
 #include <errno.h>
@@ -49,6 +50,7 @@
 
 enum {
         ACCOUNTS_MAX = 32,
+        METERS_MAX = 64,
         STACK_SIZE = 256 * 1024,
 };
 
@@ -82,7 +84,9 @@ static _Thread_local struct {
         pthread_t *threads;
         size_t n_threads, n_children;
         pid_t last_child;
-        int meter; /* 0 without one */
+        int meters[METERS_MAX];
+        size_t n_meters;
+        uint64_t before_meter;
 } self;
 
 static void require(bool success, const struct step *step)
@@ -104,22 +108,32 @@ static void do_begin(struct step *step)
         self.since[FAULTS] = (uint64_t) (usage.ru_minflt + usage.ru_majflt);
         self.since[VOLUNTARY] = (uint64_t) usage.ru_nvcsw;
         self.since[INVOLUNTARY] = (uint64_t) usage.ru_nivcsw;
-        self.since[CPU] = clock_ns(CLOCK_THREAD_CPUTIME_ID);
-        if (self.meter)
-                require(read(self.meter, &self.since[CPU], sizeof(uint64_t)) > 0, step);
+        self.since[CPU] = self.n_meters > 0 ? self.before_meter : clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        for (uint64_t i = 0, time; i < self.n_meters; i++) {
+                require(read(self.meters[i], &time, sizeof(time)) > 0, step);
+                self.since[CPU] += time;
+        }
         self.since[ELAPSED] = self.paced = clock_ns(CLOCK_MONOTONIC);
 }
 
-static void do_meter(struct step *step)
+static void do_follow(struct step *step)
 {
         const struct perf_event_attr attr = { .size = sizeof(attr),
                                               .type = PERF_TYPE_SOFTWARE,
                                               .config = PERF_COUNT_SW_TASK_CLOCK,
+                                              .inherit = step->number > 0,
                                               .exclude_kernel = true };
 
-        self.meter = (int) syscall(SYS_perf_event_open, &attr, 0, -1, -1, PERF_FLAG_FD_CLOEXEC);
-        require(self.meter > 0, step);
-        self.since[CPU] = 0;
+        int meter =
+                (int) syscall(SYS_perf_event_open, &attr, (pid_t) step->number, -1, -1, PERF_FLAG_FD_CLOEXEC);
+        require(meter >= 0 && self.n_meters < METERS_MAX, step);
+        self.meters[self.n_meters++] = meter;
+}
+
+static void do_meter(struct step *step)
+{
+        do_follow(step);
+        self.before_meter = clock_ns(CLOCK_THREAD_CPUTIME_ID);
 }
 
 static void do_book(struct step *step)
@@ -408,6 +422,7 @@ static const struct kind {
         { "book=", do_book, as_account, false },
         { "begin", do_begin, NULL, false },
         { "meter", do_meter, NULL, false },
+        { "follow=", do_follow, as_count, false },
         { "report=", do_report, NULL, false },
         { "clock=", do_clock, as_count, false },
 };

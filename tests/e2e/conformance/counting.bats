@@ -36,8 +36,10 @@ before_test() {
 }
 
 @test "600 threads of 1 ms are counted in their own pool, not their creator's" {
-        start_app say=ready wait=go serial=600 [ name=job-% fault=20 spin=0.9 book=job ] report=own say=finished wait=end
-        await ready
+        start_app meter say=ready wait=go begin serial=600 [ name=job-% fault=20 spin=0.9 ] book=creator report=own \
+                say=finished wait=end
+        await_asleep ready
+        follow family "$APP_PID"
         perfctl add w -c "$APP"
         open_gate go
         await finished
@@ -50,7 +52,7 @@ before_test() {
                 return
         fi
         assert_near "$(cell pool page-faults 'pool=job-*')" 12000 0.5%
-        assert_cpu "$(cell pool task-clock 'pool=job-*')" "$(own cpu job)" 5
+        assert_near "$(cell pool task-clock 'pool=job-*')" "$(followed family) - $(own cpu creator)" 5%
         assert_equal "$(cell pool threads 'pool=job-*')" 600
         assert_equal "$(cell pool threads "pool=$APP")" 1
 }
@@ -137,7 +139,7 @@ has_descriptors_up_to() {
         need_two_cpus
         local tid event theirs
         start_app threads=2 [ name=steady-% say=ready wait=go \
-                repeat=40 [ "pin=$CPU_A" fault=50 spin=2 sleep=0.5 "pin=$CPU_B" spin=2 ] say=finished wait=end ]
+                repeat=40 [ "pin=$CPU_A" fault=50 spin=8 sleep=0.5 "pin=$CPU_B" spin=8 ] say=finished wait=end ]
         await_asleep ready 2
         perfctl add w -p "$APP_PID"
         # shellcheck disable=SC2016

@@ -64,11 +64,11 @@ switches() {
         perfctl add w -c "$APP" -t 'duty-*' -e full=task-clock@utilization
         # shellcheck disable=SC2034
         APP_PREFIX=(nice -n -20)
-        start_app threads=4 [ name=duty-% repeat=25 [ spin=5 pace=20 ] book=duty ] join report=own
+        start_app threads=4 [ meter name=duty-% repeat=25 [ spin=5 pace=20 ] book=duty ] join report=own
         finish_app
-        assert_cpu "$(awk "BEGIN { printf \"%.0f\", $(perfctl get w full) / 100 * $(own elapsed duty) }")" "$(own cpu duty)" 3
+        assert_near "$(awk "BEGIN { printf \"%.0f\", $(perfctl get w full) / 100 * $(own elapsed duty) }")" "$(own cpu duty)" 3%
         # Only where the machine had the room for it.
-        if (($(own elapsed duty) < 4 * 510000000 && $(stolen) == STOLEN_BEFORE)); then
+        if (($(own elapsed duty) < 4 * 510000000 && $(own cpu duty) < 4 * 128000000)); then
                 assert_near "$(perfctl get w full)" 25 1
         fi
 }

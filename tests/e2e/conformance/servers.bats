@@ -20,14 +20,14 @@ is_frozen() {
         ! grep -qsE '^State:.[^T]' "/proc/$1/task"/*/status
 }
 
-# ran_under PID GLOB
-ran_under() {
-        local task total=0
-        for task in "/proc/$1/task"/*; do
+# follow_named NAME PID GLOB
+follow_named() {
+        local task tids=()
+        for task in "/proc/$2/task"/*; do
                 # shellcheck disable=SC2053
-                if [[ $(<"$task/comm") == $2 ]]; then total=$((total + $(ran "${task##*/}"))); fi
+                if [[ $(<"$task/comm") == $3 ]]; then tids+=("${task##*/}"); fi
         done
-        echo "$total"
+        follow "$1" "${tids[@]}"
 }
 
 @test "Redis with I/O threads: the busiest pool is named, and the pools add up" {
@@ -37,7 +37,10 @@ ran_under() {
         redis=$!
         wait_for redis-cli -s "$WORK/redis" ping
         freeze "$redis"
-        all=$(workload "clock=$redis") io=$(ran_under "$redis" 'io_thd_*') main=$(ran "$redis")
+        all=$(workload "clock=$redis")
+        follow_named all "$redis" '*'
+        follow_named io "$redis" 'io_thd_*'
+        follow main "$redis"
         perfctl add w -p "$redis"
         kill -CONT "$redis"
         background redis-benchmark -s "$WORK/redis" -t set,get -c 50 -P 16 -l -q >benchmark.log
@@ -45,9 +48,9 @@ ran_under() {
         freeze "$redis"
 
         sheet w pool
-        io=$(($(ran_under "$redis" 'io_thd_*') - io)) main=$(($(ran "$redis") - main))
-        assert_cpu "$(sum pool task-clock)" "$(workload "clock=$redis") - $all" 2
-        assert_cpu "$(cell pool task-clock 'pool=io_thd_*')" "$io" 2
+        io=$(followed io) main=$(followed main)
+        assert_near "$(sum pool task-clock)" "$(followed all)" 2%
+        assert_near "$(cell pool task-clock 'pool=io_thd_*')" "$io" 2%
         assert_equal "$(cell pool threads 'pool=io_thd_*')" 2
         if ((main > io)); then busiest='redis-server'; fi
         if ((main > io * 105 / 100 || io > main * 105 / 100)); then
@@ -57,12 +60,12 @@ ran_under() {
 
 @test "a JVM whose cached pool's threads come and go: the busiest pool is named, and the pools add up" {
         need_program java javac
-        local java before
+        local java threads cpu
         background java -XX:TieredStopAtLevel=1 -XX:-UsePerfData "$SOURCE/tests/support/CachedPool.java"
         java=$!
         PATIENCE=120 wait_for test -e ready
         freeze "$java"
-        before=$(workload "clock=$java")
+        follow_named all "$java" '*'
         perfctl add w -p "$java"
         kill -CONT "$java"
         touch go
@@ -70,14 +73,15 @@ ran_under() {
         freeze "$java"
 
         sheet w pool
-        assert_cpu "$(sum pool task-clock)" "$(workload "clock=$java") - $before" 2
+        assert_near "$(sum pool task-clock)" "$(followed all)" 2%
         if is_polled; then
                 assert_contains "$(cells pool status)" polled
                 assert_between "$(($(sum pool task-clock 'pool=cached-worker-*') + $(sum pool task-clock 'pool=(unattributed)')))" \
-                        780000000 "10^10"
+                        1560000000 "10^10"
                 return
         fi
         assert_equal "$(cells pool pool | head -n 1)" 'cached-worker-*'
-        assert_equal "$(cell pool threads 'pool=cached-worker-*')" "$(<finished)"
-        assert_cpu "$(cell pool task-clock 'pool=cached-worker-*')" 820000000 5
+        read -r threads cpu <finished
+        assert_equal "$(cell pool threads 'pool=cached-worker-*')" "$threads"
+        assert_cpu "$(cell pool task-clock 'pool=cached-worker-*')" "$cpu" 5
 }
