@@ -163,10 +163,9 @@ int validator_load(const char *path, struct validator *ret, struct error *error)
         if (!validator.name || !validator.trials)
                 return error_memory(error);
 
-        for (const struct section *section = sections.items;
-             r >= 0 && section < sections.items + sections.count; section++)
-                r = section->kind->named ? add_trial(&validator, section, error)
-                                         : section_fill(section, &validator, error);
+        for (size_t i = 0; r >= 0 && i < sections.count; i++)
+                r = sections.items[i].kind->named ? add_trial(&validator, &sections.items[i], error)
+                                                  : section_fill(&sections.items[i], &validator, error);
         r = r ?: settle_threshold(&validator, path, error);
         if (r < 0)
                 return r;

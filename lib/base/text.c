@@ -43,6 +43,11 @@ static void add_escaped(struct buffer *buffer, const char *text, bool (*unwanted
         const char *plain = text;
 
         while (*text) {
+                if (*text >= ' ' && *text <= '~') {
+                        text++;
+                        continue;
+                }
+
                 uint32_t character;
                 size_t length = text_decode(text, &character);
                 if (length > 0 && !(unwanted && unwanted(character))) {

@@ -27,15 +27,10 @@ static float least_share(float a, float b)
 static struct cell real_cell(double real, float share)
 {
         /* Adding zero turns -0 into 0. */
-        return isfinite(real) ? (struct cell){ .kind = CELL_REAL, .share = share, .real = real + 0.0 }
-                              : not_available;
-}
+        struct cell cell = cell_real(real + 0.0);
 
-static double cell_number(const struct cell *cell)
-{
-        if (cell->kind == CELL_COUNT)
-                return wide_to_double(cell->count);
-        return cell->kind == CELL_REAL ? cell->real : NAN;
+        cell.share = share;
+        return isfinite(real) ? cell : not_available;
 }
 
 static struct cell uncounted(struct row *row)
@@ -96,7 +91,7 @@ static struct cell event_cell(struct row *row, const struct measure *measure)
         return histogram ? cell_count(histogram_percentile(histogram, measure->percent)) : not_available;
 }
 
-static void set_value(struct values *values, size_t slot, struct cell cell)
+static inline void set_value(struct values *values, size_t slot, struct cell cell)
 {
         values->numbers[slot] = cell_number(&cell);
         values->shares[slot] = cell.share;
@@ -122,14 +117,29 @@ static void fill_formulas(const struct row *row, struct values *values, struct c
         }
 }
 
+/* Most cells are, and a cell that is handed back through calls costs several times one written in place. */
+static bool is_plain_count(const struct tally *tally, const struct measure *measure)
+{
+        const struct source *source = &tally->plan->sources[measure->source];
+
+        return measure->kind == MEASURE_SUM && !(measure->options & OPTIONS_NORMALIZING) &&
+               !source->unavailable && source->builtin != BUILTIN_OFF_CPU &&
+               tally->sources[measure->source].time != TIME_IN_SCALING;
+}
+
 uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells)
 {
         const struct plan *plan = tally->plan;
         size_t n_events = plan->n_columns - plan->n_formulas - 1;
         struct row row = { .tally = tally, .extent = extent };
 
-        for (size_t i = 0; i < n_events; i++)
-                cells[i] = event_cell(&row, &plan->columns[i]);
+        for (size_t i = 0; i < n_events; i++) {
+                const struct measure *measure = &plan->columns[i];
+                if (is_plain_count(tally, measure))
+                        cells[i] = cell_count(tally->sources[measure->source].value);
+                else
+                        cells[i] = event_cell(&row, measure);
+        }
 
         struct values values;
         for (size_t i = 0; i < plan->n_inputs; i++)
@@ -245,12 +255,4 @@ int tally_measure(const struct tally *tally, const struct extent *extent, const 
         }
         *ret = cell;
         return 0;
-}
-
-int tally_get(const struct tally *tally, const struct extent *extent, const char *query, struct cell *ret,
-              struct error *error)
-{
-        struct measure measure;
-        int r = plan_query(tally->plan, query, &measure, error);
-        return r < 0 ? r : tally_measure(tally, extent, &measure, ret, error);
 }

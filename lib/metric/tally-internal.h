@@ -16,9 +16,3 @@ struct tally {
                 uint64_t time; /* both enabled and running, while they have been equal and fit */
         } sources[];
 };
-
-/* Converting 128 bits is a library call, and they are rarely all needed. */
-static inline double wide_to_double(wide_t value)
-{
-        return value <= INT64_MAX ? (double) (int64_t) value : (double) value;
-}

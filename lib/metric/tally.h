@@ -40,11 +40,7 @@ void tally_close_step(struct tally *tally);
 /* Fills plan_column_count() cells. Returns STATUS_NA and STATUS_SCALED as they apply. */
 uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells);
 
-/* One value, by event id or tag, or by an event of the plan with @rate, @average or @utilization.
- * -EINVAL if there is no such column; -ENODATA, with the reason, if it is NA. */
-int tally_get(const struct tally *tally, const struct extent *extent, const char *query, struct cell *ret,
-              struct error *error);
-/* The same for a query that plan_query() has looked up. */
+/* One value, for a query that plan_query() has looked up. -ENODATA, with the reason, if it is NA. */
 int tally_measure(const struct tally *tally, const struct extent *extent, const struct measure *measure,
                   struct cell *ret, struct error *error);
 

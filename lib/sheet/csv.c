@@ -3,24 +3,19 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "sheet/echo.h"
 #include "sheet/render.h"
 #include "sheet/spreadsheet.h"
 #include "sheet/value.h"
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
-/* Where a column's last field stands in the output. Most labels repeat those of the row above. */
-struct span {
-        size_t start;
-        size_t length;
-};
-
 struct writer {
         const struct sheet_style *style;
         struct notation notation;
         char separator;
         struct buffer field;
-        struct span *above;
+        struct echo *above;
         struct buffer *out;
 };
 
@@ -60,9 +55,14 @@ static void add_text(struct writer *writer, const char *text)
                 buffer_advance(writer->out, csv_write(end, room, field->data, field->length));
 }
 
-static void add_cell(struct writer *writer, const struct column *column, const struct cell *cell)
+static void add_label(struct writer *writer, const struct column *column, const struct cell *cell,
+                      struct echo *above)
 {
-        if (cell->kind == CELL_TEXT)
+        size_t start = writer->out->length;
+
+        if (echo_matches(above, cell))
+                echo_add(above, writer->out);
+        else if (cell->kind == CELL_TEXT)
                 add_text(writer, cell->text);
         else if (cell->kind == CELL_COUNT && column->kind == COLUMN_TIMESTAMP)
                 value_add_timestamp(writer->out, (uint64_t) cell->count, writer->style->milliseconds);
@@ -70,22 +70,7 @@ static void add_cell(struct writer *writer, const struct column *column, const s
                 value_add_status(writer->out, (uint32_t) cell->count);
         else if (cell->kind != CELL_BLANK)
                 value_add_number(writer->out, cell, &writer->notation);
-}
-
-static bool repeats(const struct cell *cell, const struct cell *above)
-{
-        if (cell->kind != above->kind)
-                return false;
-        if (cell->kind == CELL_TEXT)
-                return streq(cell->text, above->text);
-        return cell->kind == CELL_COUNT && cell->count == above->count;
-}
-
-static void add_again(struct buffer *out, const struct span *span)
-{
-        /* Growing moves the buffer, so that comes before taking an address in it. */
-        if (buffer_reserve(out, span->length))
-                buffer_add(out, out->data + span->start, span->length);
+        echo_note(above, cell, start, writer->out);
 }
 
 static void end_line(struct buffer *out, size_t line_start)
@@ -108,23 +93,26 @@ static void add_head(struct writer *writer, const struct sheet *sheet)
         end_line(writer->out, line_start);
 }
 
-static void add_row(struct writer *writer, const struct sheet *sheet, size_t index)
+static void add_row(struct writer *writer, const struct column *columns, size_t count, const struct cell *row)
 {
-        const struct cell *row = sheet_row(sheet, index),
-                          *above = index > 0 ? sheet_row(sheet, index - 1) : NULL;
         struct buffer *out = writer->out;
-        size_t line_start = out->length, count = sheet_column_count(sheet);
+        size_t line_start = out->length;
 
         for (size_t i = 0; i < count; i++) {
-                if (i > 0)
-                        buffer_putc(out, writer->separator);
-                if (above && repeats(&row[i], &above[i])) {
-                        add_again(out, &writer->above[i]);
-                        continue;
-                }
-                size_t start = out->length;
-                add_cell(writer, sheet_column(sheet, i), &row[i]);
-                writer->above[i] = (struct span){ start, out->length - start };
+                char *start = buffer_reserve(out, 1 + NUMBER_SIZE), *at = start;
+                if (!start)
+                        return;
+                *at = writer->separator;
+                at += i > 0;
+
+                /* A number is written sooner than it is compared and copied. */
+                bool number = (row[i].kind == CELL_COUNT || row[i].kind == CELL_REAL) &&
+                              columns[i].kind != COLUMN_TIMESTAMP && columns[i].kind != COLUMN_STATUS;
+                if (number)
+                        at = value_put_number(at, &row[i], &writer->notation);
+                buffer_advance(out, (size_t) (at - start));
+                if (!number)
+                        add_label(writer, &columns[i], &row[i], &writer->above[i]);
         }
         end_line(out, line_start);
 }
@@ -136,7 +124,7 @@ int sheet_render_csv(const struct sheet *sheet, const struct sheet_style *style,
                 .style = style,
                 .notation = NOTATION_PLAIN,
                 .separator = style->decimal_comma ? ';' : ',',
-                .above = calloc(sheet_column_count(sheet) + 1, sizeof(struct span)),
+                .above = calloc(sheet_column_count(sheet) + 1, sizeof(struct echo)),
                 .out = out,
         };
         if (!writer.above)
@@ -147,6 +135,6 @@ int sheet_render_csv(const struct sheet *sheet, const struct sheet_style *style,
         if (part & SHEET_HEAD)
                 add_head(&writer, sheet);
         for (size_t i = 0; (part & SHEET_RESULT) && i < sheet_row_count(sheet); i++)
-                add_row(&writer, sheet, i);
+                add_row(&writer, sheet_columns(sheet), sheet_column_count(sheet), sheet_walk(sheet, i));
         return out->failed || writer.field.failed ? -ENOMEM : 0;
 }

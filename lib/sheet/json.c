@@ -6,23 +6,25 @@
 #include "base/cleanup.h"
 #include "base/strings.h"
 #include "base/text.h"
+#include "sheet/echo.h"
 #include "sheet/names.h"
-#include "sheet/value.h"
 
 /* No tag starts with an @. */
 #define SHARE_KEY "@share"
 
-DEFINE_CLEANUP(json_object *, json_object_put)
-
 struct writer {
         struct strings keys; /* of the columns, quoted */
         struct buffer valid;
+        json_object *string; /* one for all texts, as it keeps its memory */
+        struct echo *above;
 };
 
 static void writer_done(struct writer *writer)
 {
         strings_done(&writer->keys);
         buffer_done(&writer->valid);
+        json_object_put(writer->string);
+        free(writer->above);
 }
 
 static const char *make_valid(struct writer *writer, const char *text)
@@ -33,11 +35,16 @@ static const char *make_valid(struct writer *writer, const char *text)
 }
 
 /* NULL, from a failed allocation, fails the buffer. */
-static void add_string(struct buffer *out, const char *valid)
+static void add_string(struct writer *writer, const char *valid, struct buffer *out)
 {
-        _cleanup_(json_object_putp) json_object *string = valid ? json_object_new_string(valid) : NULL;
-        const char *quoted =
-                string ? json_object_to_json_string_ext(string, JSON_C_TO_STRING_NOSLASHESCAPE) : NULL;
+        const char *quoted = NULL;
+
+        /* json-c 0.16 leaks the memory of a string that is set to be empty. */
+        if (valid && !*valid)
+                quoted = "\"\"";
+        else if (valid && (writer->string = writer->string ?: json_object_new_string("")) &&
+                 json_object_set_string(writer->string, valid))
+                quoted = json_object_to_json_string_ext(writer->string, JSON_C_TO_STRING_NOSLASHESCAPE);
 
         if (quoted)
                 buffer_puts(out, quoted);
@@ -48,7 +55,7 @@ static void add_string(struct buffer *out, const char *valid)
 void json_add_text(const char *text, struct buffer *out)
 {
         _cleanup_(writer_done) struct writer writer = { 0 };
-        add_string(out, make_valid(&writer, text));
+        add_string(&writer, make_valid(&writer, text), out);
 }
 
 /* Columns may be named after pools. A reader would keep only one of two with the same key. */
@@ -62,7 +69,7 @@ static int make_keys(struct writer *writer, const struct sheet *sheet)
         for (size_t i = 0; i < sheet_column_count(sheet); i++) {
                 const char *name = make_valid(writer, sheet_column(sheet, i)->name);
                 buffer_clear(&key);
-                add_string(&key, name ? names_take(&taken, name, "#", "") : NULL);
+                add_string(writer, name ? names_take(&taken, name, "#", "") : NULL, &key);
                 if (key.failed || strings_add(&writer->keys, key.data) < 0)
                         return -ENOMEM;
         }
@@ -112,7 +119,7 @@ static void add_cell(struct writer *writer, const struct sheet_style *style, con
         if (!cell_has_value(cell)) {
                 buffer_puts(out, "null");
         } else if (cell->kind == CELL_TEXT) {
-                add_string(out, make_valid(writer, cell->text));
+                add_string(writer, make_valid(writer, cell->text), out);
         } else if (column->kind == COLUMN_TIMESTAMP) {
                 buffer_putc(out, '"');
                 value_add_timestamp(out, (uint64_t) cell->count, style->milliseconds);
@@ -122,7 +129,7 @@ static void add_cell(struct writer *writer, const struct sheet_style *style, con
                 value_add_status(out, (uint32_t) cell->count);
                 buffer_putc(out, '"');
         } else {
-                cell_render_bare(cell, out);
+                value_add_number(out, cell, &NOTATION_PLAIN);
         }
 }
 
@@ -140,7 +147,7 @@ static void add_shares(const struct writer *writer, const struct cell *row, stru
         bool first = true;
 
         for (size_t i = 0; i < writer->keys.count; i++) {
-                if (!cell_has_value(&row[i]) || row[i].share <= 0 || !isfinite(row[i].share))
+                if (row[i].share <= 0 || !cell_has_value(&row[i]) || !isfinite(row[i].share))
                         continue;
                 if (first)
                         buffer_puts(out, ",\"" SHARE_KEY "\":{");
@@ -152,21 +159,47 @@ static void add_shares(const struct writer *writer, const struct cell *row, stru
                 buffer_putc(out, '}');
 }
 
+/* Here an echo takes in the key, and those of a run of cells are copied as one. */
+static void add_row(struct writer *writer, const struct sheet_style *style, const struct column *columns,
+                    const struct cell *row, struct buffer *out)
+{
+        struct echo run = { 0 };
+
+        for (size_t i = 0; i < writer->keys.count; i++) {
+                struct echo *above = &writer->above[i];
+                size_t start = out->length + run.length;
+
+                if (echo_matches(above, &row[i])) {
+                        run.start = above->start - run.length;
+                        run.length += above->length;
+                        above->start = start;
+                        continue;
+                }
+                if (run.length > 0)
+                        echo_add(&run, out);
+                run.length = 0;
+                add_key(writer, i, i == 0, out);
+                add_cell(writer, style, &columns[i], &row[i], out);
+                echo_note(above, &row[i], start, out);
+        }
+        echo_add(&run, out);
+}
+
 int json_add_rows(const struct sheet *sheet, const struct sheet_style *style, bool follows_rows,
                   struct buffer *out)
 {
-        _cleanup_(writer_done) struct writer writer = { 0 };
-        int r = make_keys(&writer, sheet);
-        if (r < 0)
-                return r;
+        _cleanup_(writer_done) struct writer writer = {
+                .above = calloc(sheet_column_count(sheet) + 1, sizeof(struct echo)),
+        };
+        if (!writer.above || make_keys(&writer, sheet) < 0)
+                return -ENOMEM;
 
         for (size_t index = 0; index < sheet_row_count(sheet); index++) {
-                const struct cell *row = sheet_row(sheet, index);
-                buffer_puts(out, follows_rows || index > 0 ? ",{" : "{");
-                for (size_t i = 0; i < writer.keys.count; i++) {
-                        add_key(&writer, i, i == 0, out);
-                        add_cell(&writer, style, sheet_column(sheet, i), &row[i], out);
-                }
+                const struct cell *row = sheet_walk(sheet, index);
+                if (follows_rows || index > 0)
+                        buffer_putc(out, ',');
+                buffer_putc(out, '{');
+                add_row(&writer, style, sheet_columns(sheet), row, out);
                 add_shares(&writer, row, out);
                 buffer_putc(out, '}');
         }

@@ -23,14 +23,16 @@ static struct names *use(struct names **names, const char *name)
 {
         size_t length = strlen(name);
         struct names *entry;
+        unsigned hash;
 
-        HASH_FIND(hh, *names, name, (unsigned) length, entry);
+        HASH_VALUE(name, (unsigned) length, hash);
+        HASH_FIND_BYHASHVALUE(hh, *names, name, (unsigned) length, hash, entry);
         if (!entry) {
                 entry = calloc(1, sizeof(*entry) + length + 1);
                 if (!entry)
                         return NULL;
                 memcpy(entry->name, name, length + 1);
-                HASH_ADD_KEYPTR(hh, *names, entry->name, (unsigned) length, entry);
+                HASH_ADD_KEYPTR_BYHASHVALUE(hh, *names, entry->name, (unsigned) length, hash, entry);
                 if (!entry->hh.tbl) {
                         free(entry);
                         return NULL;

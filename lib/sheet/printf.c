@@ -4,8 +4,8 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "sheet/echo.h"
 #include "sheet/render.h"
-#include "sheet/value.h"
 
 enum {
         GAP = 2,
@@ -13,18 +13,25 @@ enum {
         LAST_SOFTWARE_EVENT = 6,
 };
 
+struct slot {
+        size_t width;
+        struct echo above;
+        size_t above_width;
+};
+
 struct table {
         const struct sheet *sheet;
+        const struct column *columns;
         const struct sheet_style *style;
         struct notation notation;
-        size_t *widths;
+        struct slot *slots;
         struct buffer field; /* the text of one cell */
         locale_t utf8;       /* opened at the first character past ASCII */
 };
 
 static void table_done(struct table *table)
 {
-        free(table->widths);
+        free(table->slots);
         buffer_done(&table->field);
         if (table->utf8)
                 freelocale(table->utf8);
@@ -32,8 +39,6 @@ static void table_done(struct table *table)
 
 static size_t character_width(struct table *table, uint32_t character)
 {
-        if (character < 0x80)
-                return 1;
         if (!table->utf8)
                 table->utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", NULL);
 
@@ -49,8 +54,9 @@ static size_t field_width(struct table *table)
         uint32_t character = 0;
 
         for (const char *text = buffer_text(&table->field); *text && !table->field.failed;) {
-                text += text_decode(text, &character);
-                width += character_width(table, character);
+                bool ascii = (uint8_t) *text < 0x80;
+                text += ascii ? 1 : text_decode(text, &character);
+                width += ascii ? 1 : character_width(table, character);
         }
         return width;
 }
@@ -139,7 +145,7 @@ static void add_cell(struct table *table, const struct column *column, const str
 /* Puts a row's cell in table->field, or with no row the column's name. Returns its width. */
 static size_t set_field(struct table *table, const struct cell *row, size_t index)
 {
-        const struct column *column = sheet_column(table->sheet, index);
+        const struct column *column = &table->columns[index];
 
         if (table->field.failed)
                 return 0;
@@ -148,7 +154,7 @@ static size_t set_field(struct table *table, const struct cell *row, size_t inde
                 add_cell(table, column, &row[index]);
         else
                 add_text(&table->field, column->name);
-        return field_width(table);
+        return row && row[index].kind != CELL_TEXT ? table->field.length : field_width(table);
 }
 
 static size_t usual_text_width(const char *name)
@@ -204,7 +210,7 @@ static size_t usual_width(const struct column *column, const struct sheet_style 
 
 static size_t column_width(struct table *table, size_t index)
 {
-        const struct column *column = sheet_column(table->sheet, index);
+        const struct column *column = &table->columns[index];
         size_t width = set_field(table, NULL, index);
 
         if (!table->style->fit) {
@@ -227,23 +233,30 @@ static bool aligns_left(const struct column *column)
 /* An overlong cell pushes its neighbours right, and they give up their padding to get back in line. */
 static void add_line(struct table *table, const struct cell *row, struct buffer *out)
 {
-        size_t position = 0, column_start = 0;
+        size_t position = 0, column_start = 0, count = sheet_column_count(table->sheet);
 
-        for (size_t i = 0; i < sheet_column_count(table->sheet); i++) {
-                size_t width = set_field(table, row, i), start = column_start;
-                if (!aligns_left(sheet_column(table->sheet, i)) && width < table->widths[i])
-                        start += table->widths[i] - width;
+        for (size_t i = 0; i < count; i++) {
+                struct slot *slot = &table->slots[i];
+                bool repeats = row && echo_matches(&slot->above, &row[i]);
+                size_t width = repeats ? slot->above_width : set_field(table, row, i), start = column_start;
+                size_t length = repeats ? slot->above.length : table->field.length;
+                if (!aligns_left(&table->columns[i]) && width < slot->width)
+                        start += slot->width - width;
                 if (i > 0)
                         start = MAX(start, position + GAP);
 
-                char *padding = buffer_reserve(out, start - position);
-                if (!padding)
+                size_t padding = start - position;
+                char *at = buffer_reserve(out, padding + length);
+                if (!at || table->field.failed)
                         return;
-                memset(padding, ' ', start - position);
-                buffer_advance(out, start - position);
-                buffer_add(out, table->field.data, table->field.length);
+                memset(at, ' ', padding);
+                memcpy(at + padding, repeats ? out->data + slot->above.start : table->field.data, length);
+                buffer_advance(out, padding + length);
+
+                echo_note(&slot->above, row ? &row[i] : NULL, out->length - length, out);
+                slot->above_width = width;
                 position = start + width;
-                column_start += table->widths[i] + GAP;
+                column_start += slot->width + GAP;
         }
         buffer_putc(out, '\n');
 }
@@ -253,18 +266,19 @@ int sheet_render_printf(const struct sheet *sheet, const struct sheet_style *sty
 {
         _cleanup_(table_done) struct table table = {
                 .sheet = sheet,
+                .columns = sheet_columns(sheet),
                 .style = style,
                 .notation = notation_for_people(style->decimal_comma),
-                .widths = calloc(sheet_column_count(sheet) + 1, sizeof(size_t)),
+                .slots = calloc(sheet_column_count(sheet) + 1, sizeof(struct slot)),
         };
-        if (!table.widths)
+        if (!table.slots)
                 return -ENOMEM;
         for (size_t i = 0; i < sheet_column_count(sheet); i++)
-                table.widths[i] = column_width(&table, i);
+                table.slots[i].width = column_width(&table, i);
 
         if (part & SHEET_HEAD)
                 add_line(&table, NULL, out);
         for (size_t i = 0; (part & SHEET_RESULT) && i < sheet_row_count(sheet); i++)
-                add_line(&table, sheet_row(sheet, i), out);
+                add_line(&table, sheet_walk(sheet, i), out);
         return out->failed || table.field.failed ? -ENOMEM : 0;
 }

@@ -277,7 +277,7 @@ static int add_sheet(struct exposition *exposition, const struct sheet *sheet)
                 return -ENOMEM;
 
         for (size_t index = 0; index < sheet_row_count(sheet); index++) {
-                const struct cell *row = sheet_row(sheet, index);
+                const struct cell *row = sheet_walk(sheet, index);
                 int r = set_labels(exposition, sheet, routes, row);
                 if (r < 0)
                         return r;
@@ -319,7 +319,7 @@ int sheet_render_prometheus(const struct sheet *const *sheets, size_t count, str
         }
 
         for (size_t i = 0; i < exposition.n_families; i++) {
-                const struct family *family = &exposition.families[i];
+                struct family *family = &exposition.families[i];
                 if (family->samples.failed)
                         return -ENOMEM;
                 if (family->samples.length == 0)
@@ -329,6 +329,7 @@ int sheet_render_prometheus(const struct sheet *const *sheets, size_t count, str
                 buffer_printf(out, "\n# TYPE %s %s\n", family->name,
                               family_type(family->column, family->of_step));
                 buffer_add(out, family->samples.data, family->samples.length);
+                buffer_done(&family->samples);
         }
         return out->failed ? -ENOMEM : 0;
 }

@@ -1,12 +1,18 @@
 #include "sheet/sheet.h"
 
+#include <stdio.h>
+
 #include "base/array.h"
-#include "base/cleanup.h"
+#include "base/suggest.h"
 #include "sheet/order.h"
+#include "sheet/value.h"
 
 enum {
-        TEXT_BLOCK_SIZE = 4000
+        TEXT_BLOCK_SIZE = 4000,
+        CACHE_LINE = 64,
 };
+
+#define ROWS_AHEAD ((size_t) 4)
 
 /* Kept texts are packed into blocks, which never move. */
 struct text_block {
@@ -19,10 +25,14 @@ struct text_block {
 struct sheet {
         struct column *columns;
         size_t n_columns;
+        size_t n_to_last_text;
         size_t columns_capacity;
         struct cell *cells;
-        size_t n_rows;
+        size_t n_cells;
         size_t cells_capacity;
+        size_t *rows; /* where each starts among the cells, which sorting leaves in place */
+        size_t n_rows;
+        size_t rows_capacity;
         struct text_block *texts;
 };
 
@@ -41,6 +51,7 @@ void sheet_free(struct sheet *sheet)
                 free((char *) sheet->columns[i].name);
         free(sheet->columns);
         free(sheet->cells);
+        free(sheet->rows);
         free(sheet);
 }
 
@@ -58,16 +69,20 @@ int sheet_add_column(struct sheet *sheet, const struct column *column)
                 return -ENOMEM;
 
         sheet->columns[sheet->n_columns++] = copy;
+        if (copy.kind == COLUMN_TEXT)
+                sheet->n_to_last_text = sheet->n_columns;
         return 0;
 }
 
 struct cell *sheet_add_row(struct sheet *sheet)
 {
-        size_t used = sheet->n_rows * sheet->n_columns;
-        if (ARRAY_RESERVE(sheet->cells, sheet->cells_capacity, MAX(used + sheet->n_columns, 1)) < 0)
+        size_t used = sheet->n_cells;
+        if (ARRAY_RESERVE(sheet->cells, sheet->cells_capacity, MAX(used + sheet->n_columns, 1)) < 0 ||
+            ARRAY_RESERVE(sheet->rows, sheet->rows_capacity, sheet->n_rows + 1) < 0)
                 return NULL;
 
-        sheet->n_rows++;
+        sheet->rows[sheet->n_rows++] = used;
+        sheet->n_cells += sheet->n_columns;
         return memset(sheet->cells + used, 0, sheet->n_columns * sizeof(struct cell));
 }
 
@@ -94,7 +109,7 @@ void sheet_clear_rows(struct sheet *sheet)
 {
         while (sheet->texts)
                 free(TAKE(sheet->texts, sheet->texts->older));
-        sheet->n_rows = 0;
+        sheet->n_rows = sheet->n_cells = 0;
 }
 
 size_t sheet_column_count(const struct sheet *sheet)
@@ -112,6 +127,11 @@ const struct column *sheet_column(const struct sheet *sheet, size_t index)
         return &sheet->columns[index];
 }
 
+const struct column *sheet_columns(const struct sheet *sheet)
+{
+        return sheet->columns;
+}
+
 size_t sheet_column_of_kind(const struct sheet *sheet, enum column_kind kind)
 {
         for (size_t i = 0; i < sheet->n_columns; i++)
@@ -120,9 +140,47 @@ size_t sheet_column_of_kind(const struct sheet *sheet, enum column_kind kind)
         return SIZE_MAX;
 }
 
+int sheet_find_column(const struct sheet *sheet, const char *name, size_t *ret, struct error *error)
+{
+        size_t count = sheet_column_count(sheet);
+
+        for (*ret = 0; *ret < count; ++*ret)
+                if (streq(sheet_column(sheet, *ret)->name, name))
+                        return 0;
+
+        struct suggestion suggestion = { .typed = name };
+        for (*ret = 0; *ret < count; ++*ret) {
+                const struct column *column = sheet_column(sheet, *ret);
+                char id[sizeof("-2147483648")];
+                (void) snprintf(id, sizeof(id), "%d", column->id);
+                if (column->id != COLUMN_NO_ID && !column_is_label(column) && streq(id, name))
+                        return 0;
+                suggest_consider(&suggestion, column->name);
+        }
+
+        error_set(error, -EINVAL, "the sheet has no such column");
+        error_remedy(error, -EINVAL, "give a name from the sheet's head row, or an event id");
+        return suggest_remedy(&suggestion, error, -EINVAL);
+}
+
 const struct cell *sheet_row(const struct sheet *sheet, size_t index)
 {
-        return sheet->cells + index * sheet->n_columns;
+        return sheet->cells + sheet->rows[index];
+}
+
+const struct cell *sheet_walk(const struct sheet *sheet, size_t index)
+{
+        if (index + 2 * ROWS_AHEAD < sheet->n_rows) {
+                const char *far = (const char *) sheet_row(sheet, index + 2 * ROWS_AHEAD);
+                for (size_t at = 0; at < sheet->n_columns * sizeof(struct cell); at += CACHE_LINE)
+                        __builtin_prefetch(far + at);
+
+                const struct cell *near = sheet_row(sheet, index + ROWS_AHEAD);
+                for (size_t i = 0; i < sheet->n_to_last_text; i++)
+                        if (near[i].kind == CELL_TEXT)
+                                __builtin_prefetch(near[i].text);
+        }
+        return sheet_row(sheet, index);
 }
 
 int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct error *error)
@@ -132,23 +190,11 @@ int sheet_sort(struct sheet *sheet, const char *column, size_t limit, struct err
         if (r < 0)
                 return r;
 
-        size_t size = sheet->n_columns * sizeof(struct cell);
-        _cleanup_free_ struct cell *spare = malloc(size + 1);
-        if (!spare)
-                return error_memory(error);
-
-        /* In place, cycle by cycle: faulting in a second copy took longer than the sorting. */
-        for (size_t first = 0; first < MIN(sheet->n_rows, limit); first++) {
-                if (order[first] == first)
-                        continue;
-                memcpy(spare, sheet_row(sheet, first), size);
-                for (size_t at = first; order[at] != at;) {
-                        size_t from = TAKE(order[at], at);
-                        memcpy(sheet->cells + at * sheet->n_columns,
-                               from == first ? spare : sheet_row(sheet, from), size);
-                        at = from;
-                }
-        }
+        for (size_t i = 0; i < sheet->n_rows; i++)
+                order[i] = sheet->rows[order[i]];
+        free(sheet->rows);
+        sheet->rows = TAKE_PTR(order);
+        sheet->rows_capacity = sheet->n_rows;
         sheet_truncate(sheet, limit);
         return 0;
 }

@@ -1,6 +1,8 @@
 /* A table of typed cells. Every output of threadperf is a rendering of one. */
 #pragma once
 
+#include <math.h>
+
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/error.h"
@@ -90,19 +92,47 @@ struct sheet_style {
 
 struct sheet;
 
+/* Given an initializer, or a narrower member of the union, gcc builds the cell on the stack in pieces and
+ * copies it whole, which stalls the CPU. This way it stays in registers. */
+static inline struct cell cell_of(enum cell_kind kind, const void *value, size_t size)
+{
+        wide_t bits = 0;
+        struct cell cell;
+
+        memcpy(&bits, value, size);
+        cell.kind = kind;
+        cell.share = 0;
+        cell.count = bits;
+        return cell;
+}
+
 static inline struct cell cell_text(const char *text)
 {
-        return (struct cell){ .kind = CELL_TEXT, .text = text };
+        return cell_of(CELL_TEXT, &text, sizeof(text));
 }
 
 static inline struct cell cell_count(wide_t count)
 {
-        return (struct cell){ .kind = CELL_COUNT, .count = count };
+        return cell_of(CELL_COUNT, &count, sizeof(count));
 }
 
 static inline struct cell cell_real(double real)
 {
-        return (struct cell){ .kind = CELL_REAL, .real = real };
+        return cell_of(CELL_REAL, &real, sizeof(real));
+}
+
+/* Converting 128 bits is a library call, and they are rarely all needed. */
+static inline double wide_to_double(wide_t value)
+{
+        return value <= INT64_MAX ? (double) (int64_t) value : (double) value;
+}
+
+/* NaN for a cell that holds no number. */
+static inline double cell_number(const struct cell *cell)
+{
+        if (cell->kind == CELL_COUNT)
+                return wide_to_double(cell->count);
+        return cell->kind == CELL_REAL ? cell->real : NAN;
 }
 
 struct sheet *sheet_new(void);
@@ -120,7 +150,10 @@ void sheet_clear_rows(struct sheet *sheet);
 size_t sheet_column_count(const struct sheet *sheet);
 size_t sheet_row_count(const struct sheet *sheet);
 const struct column *sheet_column(const struct sheet *sheet, size_t index);
+const struct column *sheet_columns(const struct sheet *sheet);
 const struct cell *sheet_row(const struct sheet *sheet, size_t index);
+/* The same, for a loop over all rows: it starts loading those that come next, and their texts. */
+const struct cell *sheet_walk(const struct sheet *sheet, size_t index);
 /* By name or event id. */
 int sheet_find_column(const struct sheet *sheet, const char *name, size_t *ret, struct error *error);
 /* The first of that kind, or SIZE_MAX. */

@@ -3,6 +3,7 @@
 #include "tests/fuzz/fuzz.h"
 
 #include "metric/tally.h"
+#include "tests/support/query.h"
 
 static void evaluate(const struct plan *plan, const char *query)
 {
@@ -20,7 +21,7 @@ static void evaluate(const struct plan *plan, const char *query)
         }
         tally_close_step(tally);
         tally_fill(tally, &extent, cells);
-        fuzz_accepted(tally_get(tally, &extent, query, cells, &error), &error);
+        fuzz_accepted(query_tally(tally, &extent, query, cells, &error), &error);
         tally_free(tally);
 
         /* Every column can be asked for by its tag. */

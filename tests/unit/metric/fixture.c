@@ -140,7 +140,7 @@ double value_of(const struct tally *tally, const struct extent *extent, const ch
         struct error error;
         struct cell cell = { 0 };
 
-        int r = tally_get(tally, extent, query, &cell, &error);
+        int r = query_tally(tally, extent, query, &cell, &error);
         if (r == -ENODATA)
                 return NAN;
         if (r < 0)

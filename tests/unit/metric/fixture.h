@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/option.h"
-#include "metric/tally.h"
+#include "tests/support/query.h"
 #include "tests/support/unit.h"
 
 /* A plan_spec in short. Several lists or metrics are separated by '|'. */

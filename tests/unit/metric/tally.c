@@ -23,7 +23,7 @@ static const char *failure(const struct tally *tally, const struct extent *row, 
         struct error error;
         struct cell cell;
 
-        assert_int_equal(tally_get(tally, row, query, &cell, &error), code);
+        assert_int_equal(query_tally(tally, row, query, &cell, &error), code);
         return error_text(&error);
 }
 

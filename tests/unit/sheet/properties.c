@@ -199,6 +199,75 @@ static void numbers_read_back(_unused_ void **state)
         }
 }
 
+/* Against the C library, which rounds correctly. Ties could go either way, and do not come up. */
+static void reals_have_nine_digits(_unused_ void **state)
+{
+        _cleanup_(buffer_done) struct buffer out = { 0 };
+
+        for (size_t round = 0; round < 20000; round++) {
+                double real = (1 + 9 * erand48(seed)) * pow(10, (double) random_below(19) - 12);
+                char expected[32];
+
+                buffer_clear(&out);
+                cell_render_bare((struct cell[]){ cell_real(real) }, &out);
+                (void) snprintf(expected, sizeof(expected), "%.8e", real);
+                if (strtod(out.data, NULL) != strtod(expected, NULL))
+                        fail_msg("%s is written as %s", expected, out.data);
+        }
+}
+
+static struct cell random_key(size_t kind)
+{
+        if (random_below(10) == 0)
+                return (struct cell){ .kind = CELL_NA };
+        if (kind == 0)
+                return cell_count(random_below(3));
+        if (kind == 1)
+                return cell_count(random_below(1 << 30));
+        if (kind == 2)
+                return cell_real(random_below(2) ? random_real(30) : 0.0 * random_real(1));
+        return random_below(2) ? cell_real(random_real(60)) : cell_count(random_count());
+}
+
+static double key_number(const struct cell *cell)
+{
+        return cell->kind == CELL_NA ? -INFINITY : cell_number(cell);
+}
+
+/* Long sheets are sorted another way than short ones. */
+static void long_sheets_sort_by_event_then_labels(_unused_ void **state)
+{
+        for (size_t round = 0; round < 48; round++) {
+                _cleanup_sheet_ struct sheet *sheet = sheet_new();
+                size_t count = 2 + random_below(2000);
+                struct error error;
+
+                add_column(sheet, "name", COLUMN_TEXT, UNIT_NONE);
+                add_column(sheet, "pid", COLUMN_ID, UNIT_NONE);
+                add_column(sheet, "event", COLUMN_GAUGE, UNIT_NONE);
+                add_column(sheet, "arrival", COLUMN_THREADS, UNIT_NONE);
+                for (size_t i = 0; i < count; i++)
+                        ADD_ROW(sheet, cell_text(round % 3 == 0 && random_below(2) ? "b" : "a"),
+                                cell_count(random_below(600)), random_key(round % 4), cell_count(i));
+                assert_int_equal(sheet_sort(sheet, NULL, SIZE_MAX, &error), 0);
+                assert_int_equal(sheet_row_count(sheet), count);
+
+                for (size_t i = 1; i < count; i++) {
+                        const struct cell *a = sheet_row(sheet, i - 1), *b = sheet_row(sheet, i);
+                        int by_name = strcmp(a[0].text, b[0].text);
+
+                        if (key_number(&a[2]) != key_number(&b[2]))
+                                assert_true(key_number(&a[2]) > key_number(&b[2]));
+                        else if (by_name != 0)
+                                assert_true(by_name < 0);
+                        else if (a[1].count != b[1].count)
+                                assert_true(a[1].count < b[1].count);
+                        else
+                                assert_true(a[3].count < b[3].count);
+                }
+        }
+}
+
 /* Few machines have such a locale installed, so the test compiles one. */
 static bool enter_german_locale(void)
 {
@@ -245,6 +314,8 @@ int main(void)
                 cmocka_unit_test(json_reads_back),
                 cmocka_unit_test(every_format_is_valid_utf8),
                 cmocka_unit_test(numbers_read_back),
+                cmocka_unit_test(reals_have_nine_digits),
+                cmocka_unit_test(long_sheets_sort_by_event_then_labels),
                 cmocka_unit_test(the_locale_changes_no_byte),
                 cmocka_unit_test(prometheus_reads_back),
         };

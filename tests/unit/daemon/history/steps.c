@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "metric/bucket.h"
+#include "tests/support/query.h"
 
 enum {
         FOREVER = 1000 * 1000 * 1000
@@ -211,11 +212,11 @@ static void spans_and_scaling_are_kept(void **state)
         _cleanup_(steps_freep) struct steps *steps = walk(simulation, 0, FOREVER, STEP_WHOLE);
         const struct step_row *row = pool_in(simulation_next_step(simulation, steps), "busy-*");
         assert_true(ask_database(simulation, "SELECT count(*) FROM minutes") > 0);
-        assert_int_equal(tally_get(row->tally, &row->extent, "wait.max", &cell, &error), 0);
+        assert_int_equal(query_tally(row->tally, &row->extent, "wait.max", &cell, &error), 0);
         assert_int_equal(cell.count, 100000);
-        assert_int_equal(tally_get(row->tally, &row->extent, "wait.p50", &cell, &error), 0);
+        assert_int_equal(query_tally(row->tally, &row->extent, "wait.p50", &cell, &error), 0);
         assert_in_range(cell.count, 46875, 53125);
-        assert_int_equal(tally_get(row->tally, &row->extent, "cycles", &cell, &error), 0);
+        assert_int_equal(query_tally(row->tally, &row->extent, "cycles", &cell, &error), 0);
         assert_int_equal(cell.count, 100 * 100);
         assert_float_equal(cell.share, 0.5, 1e-6);
 }
