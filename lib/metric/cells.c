@@ -158,15 +158,17 @@ int tally_check_source(const struct tally *tally, size_t source, struct error *e
                 *error = *about->unavailable;
                 return -ENODATA;
         }
-        if (tally_sum(tally, source).pending == 0)
+        wide_t pending = tally_sum(tally, source).pending;
+        if (pending == 0)
                 return 0;
-        if (about->builtin != BUILTIN_NONE) {
+        if (about->builtin != BUILTIN_NONE || pending == TIME_UNSEEN) {
+                /* Unseen work concerns every event, and one note is enough. */
                 error_set(error, -ENODATA,
-                          "%s was not counted for threads that the fd engine met too late or had no "
-                          "descriptors for",
-                          about->event);
+                          "%s was not counted for threads that the fd engine met too late, or that had no "
+                          "counter",
+                          pending == TIME_UNSEEN ? "work" : about->event);
                 return error_remedy(error, -ENODATA,
-                                    "use the BPF engine; 'perfctl doctor' says what it needs");
+                                    "use the BPF engine; 'perfctl doctor' says what it needs and has lost");
         }
         error_set(error, -ENODATA,
                   "%s never ran: other events held the hardware counters, or descriptors ran out",

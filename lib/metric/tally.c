@@ -15,6 +15,7 @@ enum {
 struct scaling {
         wide_t enabled, running; /* of the closed steps */
         double remainder;        /* lost to rounding, and carried so that rare events are not undercounted */
+        bool unseen;             /* there was work of unknown size */
         struct step {
                 wide_t value, enabled, running;
         } step;
@@ -91,10 +92,27 @@ static struct scaling *need_scaling(struct tally *tally, size_t source)
         return scaling;
 }
 
+/* There is nothing to estimate from or for, so all it does is keep an empty source from reading 0. */
+static int note_unseen(struct tally *tally, size_t source)
+{
+        uint64_t time = tally->sources[source].time;
+        if (time > 0 && time != TIME_IN_SCALING)
+                return 0;
+
+        struct scaling *scaling = need_scaling(tally, source);
+        if (!scaling)
+                return -ENOMEM;
+        scaling->unseen = true;
+        return 0;
+}
+
 /* Out of line, so that the usual path through tally_add() saves no registers. */
 static __attribute__((noinline)) int add_to_step(struct tally *tally, size_t source,
                                                  const struct reading *reading)
 {
+        if (reading->enabled == TIME_UNSEEN && reading->running == 0)
+                return note_unseen(tally, source);
+
         struct scaling *scaling = need_scaling(tally, source);
         if (!scaling)
                 return -ENOMEM;
@@ -165,6 +183,8 @@ struct tally_sum tally_sum(const struct tally *tally, size_t source)
         struct scaling scaling = tally->scalings[source];
         wide_t value = counted->value;
         close_step(&value, &scaling);
+        if (scaling.unseen && scaling.enabled + scaling.step.enabled == 0)
+                return (struct tally_sum){ .pending = TIME_UNSEEN };
         return (struct tally_sum){ value, scaling.enabled, scaling.running, scaling.step.enabled };
 }
 
@@ -173,6 +193,8 @@ int tally_add_sum(struct tally *tally, size_t source, const struct tally_sum *su
         if (sum->running >= sum->enabled && sum->pending == 0 &&
             add_exact(&tally->sources[source], sum->value, sum->enabled))
                 return 0;
+        if (sum->pending == TIME_UNSEEN && sum->enabled == 0)
+                return note_unseen(tally, source);
 
         struct scaling *scaling = need_scaling(tally, source);
         if (!scaling)
@@ -207,7 +229,7 @@ static int merge_source(struct tally *into, const struct tally *from, size_t sou
 {
         const struct tally_sum sum = tally_sum(from, source);
         int r = tally_add_sum(into, source, &sum);
-        if (r >= 0 && sum.pending > 0) {
+        if (r >= 0 && sum.pending > TIME_UNSEEN) {
                 /* A step that stays open may hold a glimpse, which the sum leaves out. */
                 into->scalings[source].step.value += from->scalings[source].step.value;
                 into->scalings[source].step.running += from->scalings[source].step.running;

@@ -11,6 +11,10 @@ struct reading {
         uint64_t running;
 };
 
+/* As the only field of a reading, `enabled`: work of unknown size was missed. The source is NA until it
+ * has a count, and is not scaled for it. */
+#define TIME_UNSEEN 1
+
 /* What a row covers, beside its counts. */
 struct extent {
         uint64_t time;

@@ -16,7 +16,7 @@ static uint64_t random_magnitude(uint64_t bits)
 
 static struct reading random_reading(void)
 {
-        uint64_t enabled = 1 + random_magnitude(63), mode = random_below(3);
+        uint64_t enabled = TIME_UNSEEN + 1 + random_magnitude(63), mode = random_below(3);
         uint64_t running = mode == 0 ? 0 : mode == 1 ? enabled : random_below(enabled);
 
         return (struct reading){ running > 0 ? random_magnitude(64) : 0, enabled, running };

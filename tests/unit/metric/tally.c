@@ -185,6 +185,29 @@ static void a_counter_that_never_ran(_unused_ void **state)
 }
 
 /* Each lives 1 ms, and meets a running counter for all of it or not at all. */
+static void unseen_work_is_na_until_there_is_a_count(_unused_ void **state)
+{
+        const struct plan *plan = PLAN(.events = "faults");
+        struct tally *late = tally_of(plan), *pool = tally_of(plan), *counted = tally_of(plan);
+        struct cell cells[2];
+
+        step(late, 0, 0, TIME_UNSEEN, 0);
+        step(late, 0, 0, TIME_UNSEEN, 0);
+        assert_int_equal(tally_merge(pool, late), 0);
+        assert_int_equal(tally_fill(pool, &extent, cells), STATUS_NA);
+        assert_contains(failure(late, &extent, "faults", -ENODATA), "met too late");
+
+        step(counted, 0, 7, 10, 10);
+        assert_int_equal(tally_merge(counted, late), 0);
+        assert_int_equal(tally_merge(pool, counted), 0);
+        assert_int_equal(tally_fill(pool, &extent, cells), 0);
+        assert_true(cells[0].count == 7);
+
+        step(late, 0, 0, 10, 10);
+        assert_int_equal(tally_fill(late, &extent, cells), 0);
+        assert_true(cells[0].kind == CELL_COUNT && cells[0].count == 0);
+}
+
 static void a_glimpse_is_not_extrapolated(_unused_ void **state)
 {
         struct tally *tally = tally_of(PLAN(.events = "cycles"));
@@ -299,6 +322,7 @@ int main(void)
                 cmocka_unit_test(ratios_come_after_summing),
                 cmocka_unit_test(each_step_has_its_own_ratio),
                 cmocka_unit_test(a_counter_that_never_ran),
+                cmocka_unit_test(unseen_work_is_na_until_there_is_a_count),
                 cmocka_unit_test(a_glimpse_is_not_extrapolated),
                 cmocka_unit_test(short_threads_are_not_undercounted),
                 cmocka_unit_test(rare_events_are_not_rounded_away),
