@@ -184,7 +184,6 @@ static void a_counter_that_never_ran(_unused_ void **state)
         assert_int_equal(tally_fill(tally, &extent, cells), 0);
 }
 
-/* Each lives 1 ms, and meets a running counter for all of it or not at all. */
 static void unseen_work_is_na_until_there_is_a_count(_unused_ void **state)
 {
         const struct plan *plan = PLAN(.events = "faults");
@@ -224,6 +223,7 @@ static void a_glimpse_is_not_extrapolated(_unused_ void **state)
         assert_near(value_of(tally, &extent, "cycles"), 319980000, 0);
 }
 
+/* Each lives 1 ms, and meets a running counter for all of it or not at all. */
 static void short_threads_are_not_undercounted(_unused_ void **state)
 {
         const struct plan *plan = PLAN(.events = "cycles");
