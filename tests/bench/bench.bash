@@ -69,6 +69,13 @@ spread() {
         printf '%.1f to %.1f' "$(quantile "$1" 0.25)" "$(quantile "$1" 0.75)"
 }
 
+# Where the true median lies, with 95% confidence: by ranks, which assumes nothing of the noise.
+confidence() {
+        local reach
+        reach=$(calc "0.98 / sqrt($(wc -l <"$WORK/samples/$1") + 2)")
+        printf '%.2f to %.2f' "$(quantile "$1" "$(calc "0.5 - $reach")")" "$(quantile "$1" "$(calc "0.5 + $reach")")"
+}
+
 # figure LABEL UNIT OURS PEER-NAME PEER [TARGET [AIM]]
 # The target, such as '<= 1/5', is for ours over the peer's; for ours itself where the peer is '' ''.
 figure() {
@@ -125,6 +132,19 @@ under_perf() {
         "${PERF_STAT[@]}" -p "$1" -- "${@:2}"
         # The kernel keeps perf's scheduler hooks on for a second more, which would slow the next sample.
         sleep 1.1
+}
+
+# Two threads that switch to each other on one CPU, away from ours. The command SWITCH_NS times a switch.
+# shellcheck disable=SC2034,SC2016
+start_pingpong() {
+        need_two_cpus
+        mkfifo request reply
+        exec 4<>request 5<>reply
+        cp "$BUILD/tests/bench/pingpong" "$APP"
+        background taskset -c "$CPU_B" "./$APP" <&4 >&5
+        PINGPONG=$!
+        SWITCH_NS=(bash -c 'echo >&4; read -r -t 60 ns <&5; echo "$ns"')
+        taskset -pc "$CPU_A" $$ >/dev/null
 }
 
 use_shipped_config() {

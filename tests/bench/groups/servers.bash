@@ -5,7 +5,7 @@ need_two_cpus
 
 # Fifty clients keep a server from ever sleeping. One makes it switch at every request: the worst case.
 # shellcheck disable=SC2016
-both='for clients in 50 1; do taskset -c "$1" load "$2" $clients 1 120 "$3" "$4"; done | xargs'
+both='for clients in 50 1; do taskset -c "$1" load "$2" $clients 1 40 "$3" "$4"; done | xargs'
 
 # sample_loss NAME BEFORE WITH AFTER: each is two rates, for fifty clients and for one.
 sample_loss() {
@@ -16,11 +16,12 @@ sample_loss() {
 }
 
 # compare NAME PID REQUEST LINES-IN-AN-ANSWER. An ended watch leaves nothing attached, so that is bare.
+# Rounds differ by more than the loss, so there are many. perf has fewer, as each needs a second to wear off.
 compare() {
-        local name=$1 before with after clients
+        local name=$1 round before with after clients
         local load=(bash -c "$both" load "$CPU_A" "$WORK/$name" "$3" "$4")
         before=$("${load[@]}")
-        for _ in $(rounds 31); do
+        for round in $(rounds 400); do
                 perfctl start all
                 with=$("${load[@]}")
                 perfctl end all
@@ -28,15 +29,17 @@ compare() {
                 sample "$name-bare-50" "${after% *}"
                 sample "$name-bare-1" "${after#* }"
                 sample_loss "$name-ours" "$before" "$with" "$after"
+                before=$after
+                ((round % 5 == 1)) || continue
                 with=$(under_perf "$2" "${load[@]}")
                 before=$("${load[@]}")
                 sample_loss "$name-perf" "$after" "$with" "$before"
         done
         for clients in 50 1; do
                 figure "$name, $clients at once, bare" /s "$(median "$name-bare-$clients")" '' ''
-                figure "  lost to the shipped config ($(spread "$name-ours-$clients"))" % \
+                figure "  lost to the shipped config ($(confidence "$name-ours-$clients"))" % \
                         "$(median "$name-ours-$clients")" '' '' '< 1'
-                figure "  beside perf's loss ($(spread "$name-perf-$clients"))" % "$(median "$name-ours-$clients")" \
+                figure "  beside perf's loss ($(confidence "$name-perf-$clients"))" % "$(median "$name-ours-$clients")" \
                         "perf stat" "$(median "$name-perf-$clients")" '<= 1/4'
         done
 }

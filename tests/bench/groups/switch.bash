@@ -1,22 +1,13 @@
 # What counting adds to a context switch: two threads, two pipes, one CPU.
 need_bpf
 need_program perf
-need_two_cpus
-
-mkfifo request reply
-exec 4<>request 5<>reply
-cp "$BUILD/tests/bench/pingpong" "$APP"
-background taskset -c "$CPU_B" "./$APP" <&4 >&5
-pingpong=$!
-taskset -pc "$CPU_A" $$ >/dev/null
-# shellcheck disable=SC2016
-measure=(bash -c 'echo >&4; read -r -t 60 ns <&5; echo "$ns"')
+start_pingpong
 
 # Each sample is set against bare ones from just before and after, as the machine's speed drifts.
 sample_added() {
         local with before=$bare
         with=$("${@:2}")
-        bare=$("${measure[@]}")
+        bare=$("${SWITCH_NS[@]}")
         sample bare "$bare"
         sample "$1" "$(calc "$with - ($before + $bare) / 2")"
 }
@@ -26,9 +17,9 @@ watching() {
         local i
         for ((i = 0; i < $1; i++)); do perfctl add "w$i" "${@:2}" >/dev/null; done
         # A thread is counted until the daemon has seen it run, at most a second: this is the cost after that.
-        "${measure[@]}" >/dev/null
+        "${SWITCH_NS[@]}" >/dev/null
         perfctl get w0 time >/dev/null
-        "${measure[@]}"
+        "${SWITCH_NS[@]}"
         for ((i = 0; i < $1; i++)); do perfctl remove "w$i"; done
 }
 
@@ -36,15 +27,15 @@ after_last_watch() {
         ENGINE=bpf start_daemon
         perfctl add w -c "$APP" >/dev/null
         perfctl end w
-        "${measure[@]}"
+        "${SWITCH_NS[@]}"
         find "/proc/$DAEMON_PID/fd" -lname '*bpf_link*' -o -lname '*perf_event*' | wc -l >hooks
         perfctl remove w
         stop_daemon
 }
 
-bare=$("${measure[@]}")
+bare=$("${SWITCH_NS[@]}")
 for _ in $(rounds 7); do
-        sample_added perf under_perf "$pingpong" "${measure[@]}"
+        sample_added perf under_perf "$PINGPONG" "${SWITCH_NS[@]}"
         sample_added ended after_last_watch
         ENGINE=bpf start_daemon
         sample_added watched watching 1 -c "$APP"

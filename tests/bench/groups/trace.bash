@@ -1,25 +1,10 @@
 # What tracing adds to a context switch, against perf record with the same information.
 need_bpf
 need_program perf
-need_two_cpus
-
-mkfifo request reply
-exec 4<>request 5<>reply
-cp "$BUILD/tests/bench/pingpong" "$APP"
-background taskset -c "$CPU_B" "./$APP" <&4 >&5
-pingpong=$!
-taskset -pc "$CPU_A" $$ >/dev/null
-
-# One measurement: the nanoseconds of a switch.
-measure() {
-        local ns
-        echo >&4
-        read -r -t 60 ns <&5
-        echo "$ns"
-}
+start_pingpong
 
 switches() {
-        cat "/proc/$pingpong/task"/*/status | awk '/ctxt_switches/ { n += $2 } END { print n }'
+        cat "/proc/$PINGPONG/task"/*/status | awk '/ctxt_switches/ { n += $2 } END { print n }'
 }
 
 has_mapped_ring() {
@@ -33,13 +18,13 @@ catches_interrupt() {
 # under NAME MEASUREMENTS READY PROGRAM...: it writes the file `out` until it is interrupted.
 under() {
         local name=$1 tracer bare count start i
-        bare=$(measure)
+        bare=$("${SWITCH_NS[@]}")
         background env --default-signal=INT "${@:4}" 2>"$name.notes"
         tracer=$!
         wait_for "$3" "$tracer"
         sleep 0.3
         count=$(switches) start=$(now_us)
-        for ((i = 0; i < $2; i++)); do sample "$name" "$(calc "$(measure) - $bare")"; done
+        for ((i = 0; i < $2; i++)); do sample "$name" "$(calc "$("${SWITCH_NS[@]}") - $bare")"; done
         sample "$name-rate" "$(calc "($(switches) - $count) * 1e6 / ($(now_us) - $start)")"
         count=$(($(switches) - count))
         kill -INT "$tracer"
@@ -50,13 +35,13 @@ under() {
 }
 
 for _ in $(rounds 3); do
-        under perf 1 has_mapped_ring perf record -q -B -N --no-bpf-event -o out -p "$pingpong" \
+        under perf 1 has_mapped_ring perf record -q -B -N --no-bpf-event -o out -p "$PINGPONG" \
                 -e '{sched:sched_switch,task-clock,page-faults,context-switches,cpu-migrations}:S' -c 1
         # The kernel keeps perf's scheduler hooks on for a second more.
         sleep 1.1
         ENGINE=bpf start_daemon
         for format in perfetto xplane; do
-                under $format 10 catches_interrupt perfctl trace -p "$pingpong" -f $format -o out
+                under $format 10 catches_interrupt perfctl trace -p "$PINGPONG" -f $format -o out
         done
         stop_daemon
 done
