@@ -1,6 +1,7 @@
 #include "client/serve/scrape.h"
 
 #include <event2/buffer.h>
+#include <event2/bufferevent.h>
 #include <event2/event.h>
 #include <utlist.h>
 
@@ -40,6 +41,11 @@ static void reply(struct evhttp_request *request, int code, const char *type, st
         evhttp_add_header(headers, "Cache-Control", "no-store");
         /* A kept connection would time out between scrapes, and might do so just as one begins. */
         evhttp_add_header(headers, "Connection", "close");
+        /* libevent would write 16 KiB at a time. The connection is NULL if the client has gone. */
+        struct evhttp_connection *connection = evhttp_request_get_connection(request);
+        if (connection)
+                bufferevent_set_max_single_write(evhttp_connection_get_bufferevent(connection),
+                                                 EXPOSITION_SIZE_MAX);
         evhttp_send_reply(request, code, NULL,
                           evhttp_request_get_command(request) == EVHTTP_REQ_HEAD ? NULL : body);
 }

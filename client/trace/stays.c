@@ -2,6 +2,9 @@
  * its runs, and a wait, whose length is by the scheduler's own clock, gives way to both. */
 #include "client/trace/stays.h"
 
+/* Every thread begins with two look-ups that miss, which a filter of 32 KiB answers from the cache. */
+#define HASH_BLOOM 18
+
 #include <uthash.h>
 #include <utlist.h>
 
