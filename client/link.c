@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/cleanup.h"
+#include "base/user.h"
 #include "client/locate.h"
 #include "wire/address.h"
 
@@ -181,10 +182,36 @@ static void send_line(const struct link *link, const struct buffer *line)
         }
 }
 
+/* Users go by id, so that a slow name service holds up this client alone. */
+static int compose(const struct request *request, struct buffer *line, struct error *error)
+{
+        if (!request->values[OPTION_USER])
+                return request_to_line(request, line, error);
+
+        _cleanup_free_ struct argument *arguments = calloc(request->n_arguments, sizeof(*arguments));
+        _cleanup_free_ struct user_id *ids = calloc(request->n_arguments, sizeof(*ids));
+        if (!arguments || !ids)
+                return error_memory(error);
+
+        for (size_t i = 0; i < request->n_arguments; i++) {
+                arguments[i] = request->arguments[i];
+                if (arguments[i].option != OPTION_USER)
+                        continue;
+                int r = user_resolve(arguments[i].value, &ids[i], error);
+                if (r < 0)
+                        return r;
+                arguments[i].value = ids[i].text;
+        }
+
+        struct request by_id = *request;
+        by_id.arguments = arguments;
+        return request_to_line(&by_id, line, error);
+}
+
 int link_ask(struct link *link, const struct request *request, struct error *error)
 {
         _cleanup_(buffer_done) struct buffer line = { 0 };
-        int r = request_to_line(request, &line, error);
+        int r = compose(request, &line, error);
         if (r < 0)
                 return r;
         send_line(link, &line);

@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/cleanup.h"
 #include "base/parse.h"
+#include "base/user.h"
 #include "config/section.h"
 #include "daemon/config/checks.h"
 #include "daemon/config/verify.h"
@@ -47,6 +48,12 @@ static int parse_max_size(const char *value, void *field, struct error *error)
 
         error_set(error, -EINVAL, "a history of %.64s bytes is too small", value);
         return error_remedy(error, -EINVAL, "give at least 1M, such as 256M; or set enabled = no");
+}
+
+static int parse_user(const char *value, void *field, struct error *error)
+{
+        struct user_id id;
+        return user_resolve(value, &id, error) ?: config_parse_strings(id.text, field, error);
 }
 
 static int apply_settings(const struct section *section, struct config *config, struct error *error)
@@ -129,7 +136,8 @@ static const struct config_key pool_keys[] = {
 static const struct config_key watch_keys[] = {
         { "thread", VALUE_NAME, WATCH_FIELD(selector.threads) },
         { "process", VALUE_NAME, WATCH_FIELD(selector.processes) },
-        { "user", VALUE_NAME, WATCH_FIELD(selector.users) },
+        { "user", VALUE_NAME, .repeats = true, .parse = parse_user,
+          .offset = offsetof(struct watch_spec, selector.users) },
         { "unit", VALUE_NAME, WATCH_FIELD(selector.units) },
         { "cgroup", VALUE_NAME, WATCH_FIELD(selector.cgroups) },
         { "events", VALUE_LIST, WATCH_FIELD(events) },

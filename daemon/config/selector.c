@@ -1,9 +1,7 @@
 #include "daemon/config/selector.h"
 
-#include <pwd.h>
-
 #include "base/cleanup.h"
-#include "base/parse.h"
+#include "base/user.h"
 #include "daemon/config/pattern.h"
 #include "daemon/config/unit.h"
 
@@ -48,24 +46,6 @@ static int compile_names(const struct strings *globs, struct patterns *patterns,
         return 0;
 }
 
-/* A number needs no account: the users of containers have none. */
-static int resolve_user(const char *user, uint32_t *ret, struct error *error)
-{
-        uint64_t number;
-        if (parse_unsigned(user, UINT32_MAX - 1, &number, error) == 0) {
-                *ret = (uint32_t) number;
-                return 0;
-        }
-
-        const struct passwd *account = getpwnam(user);
-        if (!account) {
-                error_set(error, -EINVAL, "there is no user '%.64s'", user);
-                return error_remedy(error, -EINVAL, "give a name that 'getent passwd' knows, or a user id");
-        }
-        *ret = account->pw_uid;
-        return 0;
-}
-
 static int compile_owners(const struct selector_spec *spec, struct selector *selector, struct error *error)
 {
         int r = 0;
@@ -76,7 +56,7 @@ static int compile_owners(const struct selector_spec *spec, struct selector *sel
                 return error_memory(error);
 
         for (size_t i = 0; r >= 0 && i < spec->users.count; i++)
-                r = resolve_user(spec->users.items[i], &selector->uids[selector->n_uids++], error);
+                r = user_parse(spec->users.items[i], &selector->uids[selector->n_uids++], error);
         for (size_t i = 0; r >= 0 && i < spec->units.count; i++)
                 r = unit_pattern_compile(spec->units.items[i], &selector->units[selector->n_units++], error);
         for (size_t i = 0; r >= 0 && i < spec->cgroups.count; i++)

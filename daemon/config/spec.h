@@ -9,7 +9,8 @@ enum {
 };
 
 struct selector_spec {
-        struct strings threads, processes, users, units, cgroups;
+        struct strings threads, processes, units, cgroups;
+        struct strings users;      /* by id, so that no request waits for a name service */
         struct strings pids, tids; /* requests only */
 };
 

@@ -5,12 +5,10 @@
 #include "base/cleanup.h"
 #include "wire/address.h"
 
-bool access_group(gid_t *ret)
+gid_t access_find_group(void)
 {
         const struct group *group = getgrnam(ACCESS_GROUP);
-        if (group)
-                *ret = group->gr_gid;
-        return group != NULL;
+        return group ? group->gr_gid : NO_GROUP;
 }
 
 static bool is_in_charge(const struct ucred *peer)
@@ -36,11 +34,10 @@ static bool has_supplementary_group(int fd, gid_t group)
         return false;
 }
 
-bool access_may_connect(int fd, const struct ucred *peer)
+bool access_may_connect(int fd, const struct ucred *peer, gid_t group)
 {
-        gid_t group;
         return is_in_charge(peer) ||
-               (access_group(&group) && (peer->gid == group || has_supplementary_group(fd, group)));
+               (group != NO_GROUP && (peer->gid == group || has_supplementary_group(fd, group)));
 }
 
 int access_check_change(const struct ucred *peer, const struct watch *watch, struct error *error)

@@ -8,6 +8,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/privileges.h"
+#include "daemon/server/access.h"
 #include "daemon/server/keeper.h"
 #include "daemon/server/listener.h"
 #include "daemon/server/log.h"
@@ -114,6 +115,10 @@ static int reload(struct daemon *daemon, struct error *error)
         int r = load_config(daemon->settings, &config, error);
         if (r < 0)
                 return r;
+        /* A name service that is down for now must not shut the members out. */
+        gid_t group = access_find_group();
+        if (group != NO_GROUP)
+                daemon->server->group = group;
         if (config.engine != daemon->engine || config.buffer_size != daemon->buffer_size)
                 log_message(LOG_WARNING, "a change of the engine or its buffer takes a restart");
         return apply_config(daemon, &config, error);
@@ -231,7 +236,8 @@ static int start_service(struct daemon *daemon, struct error *error)
         if (r < 0)
                 return r;
 
-        r = listener_open(&daemon->listener, daemon->settings->socket_path, error);
+        gid_t group = access_find_group();
+        r = listener_open(&daemon->listener, daemon->settings->socket_path, group, error);
         if (r < 0)
                 return r;
 
@@ -250,6 +256,7 @@ static int start_service(struct daemon *daemon, struct error *error)
         if (server_new(daemon->base, daemon->monitor, &daemon->server) < 0 ||
             server_listen(daemon->server, daemon->listener.fd) < 0)
                 return error_memory(error);
+        daemon->server->group = group;
 
         r = apply_config(daemon, &config, error);
         if (r < 0)

@@ -19,16 +19,6 @@ handler_t handle_trace;
 handler_t handle_events;
 handler_t handle_doctor;
 
-/* Says that a selector found nothing, and where else to look. */
-int note_no_match(struct call *call);
-/* The watch that the first operand names, brought up to now. */
-int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error);
-/* Adds the watch that the request's options define. A transient one is the caller's to remove. */
-int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
-              struct watch **ret, struct error *error);
-/* The definition that the request's options give. */
-int read_spec(const struct request *request, const char *name, struct watch_spec *spec, struct error *error);
-
 /* get, and head, result and show, with --since or --until. */
 handler_t get_from_history;
 int sheet_from_history(struct call *call, const struct request *request, enum sheet_part part,

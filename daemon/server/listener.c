@@ -89,7 +89,7 @@ static int check_stale(const struct sockaddr_un *address, struct error *error)
         return errno == ECONNREFUSED ? 0 : cannot_listen(-errno, path, error);
 }
 
-static int bind_and_listen(const struct sockaddr_un *address)
+static int bind_and_listen(const struct sockaddr_un *address, gid_t group)
 {
         _cleanup_close_ int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
         if (fd < 0)
@@ -102,15 +102,14 @@ static int bind_and_listen(const struct sockaddr_un *address)
                 return -errno;
 
         /* A daemon that is not in the group cannot give its socket to it, and serves its own user. */
-        gid_t group;
-        if (access_group(&group) && lchown(address->sun_path, (uid_t) -1, group) < 0 && errno != EPERM &&
+        if (group != NO_GROUP && lchown(address->sun_path, (uid_t) -1, group) < 0 && errno != EPERM &&
             errno != EINVAL)
                 return -errno;
 
         return listen(fd, SOMAXCONN) < 0 ? -errno : TAKE_FD(fd);
 }
 
-int listener_open(struct listener *listener, const char *path, struct error *error)
+int listener_open(struct listener *listener, const char *path, gid_t group, struct error *error)
 {
         int passed = sd_listen_fds(true);
         if (passed != 0)
@@ -129,7 +128,7 @@ int listener_open(struct listener *listener, const char *path, struct error *err
                 return r;
         unlink(path);
 
-        r = bind_and_listen(&listener->address);
+        r = bind_and_listen(&listener->address, group);
         if (r < 0)
                 return cannot_listen(r, path, error);
 

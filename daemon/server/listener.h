@@ -1,6 +1,7 @@
 /* The listening socket: systemd's, or one of our own. */
 #pragma once
 
+#include <sys/types.h>
 #include <sys/un.h>
 
 #include "base/error.h"
@@ -13,6 +14,7 @@ struct listener {
 
 #define LISTENER_CLOSED ((struct listener){ .fd = -1, .lock_fd = -1 })
 
-/* Takes the socket that systemd passed, or else binds `path`. Replaces a stale socket, but not a live one. */
-int listener_open(struct listener *listener, const char *path, struct error *error);
+/* Takes the socket that systemd passed, or else binds `path`. Replaces a stale socket, but not a live one.
+ * A socket of our own is given to `group`, unless that is NO_GROUP. */
+int listener_open(struct listener *listener, const char *path, gid_t group, struct error *error);
 void listener_close(struct listener *listener);

@@ -30,6 +30,7 @@ int server_new(struct event_base *base, struct monitor *monitor, struct server *
                 .refresher = { .monitor = monitor, .refreshed = on_refreshed, .context = server },
                 .why_no_history = { "a private daemon keeps none",
                                     "use the service: systemctl start threadperfd" },
+                .group = NO_GROUP,
                 .spare_fd = -1,
                 .started = clock_ns(CLOCK_MONOTONIC),
                 .started_utc = clock_ns(CLOCK_REALTIME),
@@ -78,7 +79,7 @@ static int admit(struct server *server, int fd, struct error *error)
         if (getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &size) < 0)
                 return error_system(error, -errno, "cannot tell who the client is");
 
-        if (!server->is_private && !access_may_connect(fd, &peer)) {
+        if (!server->is_private && !access_may_connect(fd, &peer, server->group)) {
                 error_set(error, -EACCES, "the daemon does not serve uid %u, which is not in the group %s",
                           peer.uid, ACCESS_GROUP);
                 return error_remedy(error, -EACCES, ACCESS_REMEDY);

@@ -21,6 +21,7 @@ struct server {
         struct sentry *sentry; /* NULL without checks in the config */
 
         struct event *accepting;
+        gid_t group; /* whose members may connect */
         int spare_fd;
 
         struct connection *connections;

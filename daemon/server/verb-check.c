@@ -2,6 +2,7 @@
 
 #include "daemon/server/checker.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/selection.h"
 #include "daemon/server/walk.h"
 #include "daemon/watch/samples.h"
 

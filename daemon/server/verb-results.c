@@ -3,6 +3,7 @@
 #include "daemon/server/handlers.h"
 #include "daemon/server/histogram.h"
 #include "daemon/server/layout.h"
+#include "daemon/server/selection.h"
 #include "daemon/server/verb-metrics.h"
 #include "daemon/server/walk.h"
 

@@ -3,6 +3,7 @@
 #include "daemon/server/checker.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
+#include "daemon/server/selection.h"
 #include "daemon/server/vigil.h"
 #include "wire/frame.h"
 
@@ -312,13 +313,8 @@ int check_live(struct call *call, const struct request *request, struct checker 
         if (!model)
                 return r;
 
-        const struct watch_request wanted = {
-                .spec = &watch_info(model)->spec,
-                .origin = WATCH_TRANSIENT,
-                .caller_uid = call->peer.uid,
-                .caller_pid = call->peer.pid,
-                .same_targets_as = model,
-        };
+        struct watch_request wanted = transient_request(call, &watch_info(model)->spec);
+        wanted.same_targets_as = model;
         return monitor_add(stat->monitor, &wanted, &stat->watch, &call->notes, error)
                        ?: begin_steps(stat, call, request, duration, error);
 }

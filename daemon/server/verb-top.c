@@ -4,6 +4,7 @@
 
 #include "base/cleanup.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/selection.h"
 #include "daemon/watch/overview.h"
 
 enum {
@@ -157,14 +158,9 @@ static int add_own_watch(struct top_stream *top, struct call *call, const struct
                          struct error *error)
 {
         _cleanup_(watch_spec_done) struct watch_spec spec = { 0 };
-        struct watch_request wanted = {
-                .spec = &spec,
-                .origin = WATCH_TRANSIENT,
-                .caller_uid = call->peer.uid,
-                .caller_pid = call->peer.pid,
-        };
+        struct watch_request wanted = transient_request(call, &spec);
 
-        int r = read_spec(request, "", &spec, error);
+        int r = read_spec(call, request, "", &spec, error);
         if (r >= 0 && request->operands.count > 0)
                 r = copy_named(call->server, request->operands.items[0], &spec, &wanted.same_targets_as,
                                error);

@@ -2,6 +2,7 @@
 
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
+#include "daemon/server/selection.h"
 #include "daemon/server/tracks.h"
 #include "daemon/watch/tap.h"
 #include "wire/frame.h"

@@ -3,109 +3,13 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "counter/machine.h"
 #include "daemon/history/recall.h"
 #include "daemon/server/access.h"
 #include "daemon/server/handlers.h"
 #include "daemon/server/layout.h"
 #include "daemon/server/log.h"
 #include "daemon/server/saving.h"
-
-/* Where the values of each option go in a definition. */
-static const struct {
-        enum option_id option;
-        size_t offset;
-} spec_fields[] = {
-        { OPTION_THREAD, offsetof(struct watch_spec, selector.threads) },
-        { OPTION_PROCESS, offsetof(struct watch_spec, selector.processes) },
-        { OPTION_PID, offsetof(struct watch_spec, selector.pids) },
-        { OPTION_TID, offsetof(struct watch_spec, selector.tids) },
-        { OPTION_USER, offsetof(struct watch_spec, selector.users) },
-        { OPTION_UNIT, offsetof(struct watch_spec, selector.units) },
-        { OPTION_CGROUP, offsetof(struct watch_spec, selector.cgroups) },
-        { OPTION_EVENTS, offsetof(struct watch_spec, events) },
-        { OPTION_METRIC, offsetof(struct watch_spec, metrics) },
-};
-
-int read_spec(const struct request *request, const char *name, struct watch_spec *spec, struct error *error)
-{
-        spec->name = strdup(name);
-        if (!spec->name)
-                return error_memory(error);
-
-        for (size_t i = 0; i < ELEMENTSOF(spec_fields); i++) {
-                struct strings *values = (struct strings *) ((char *) spec + spec_fields[i].offset);
-                if (request_collect(request, spec_fields[i].option, values) < 0)
-                        return error_memory(error);
-        }
-        return 0;
-}
-
-static void describe_spec(const struct watch_spec *spec, struct buffer *text)
-{
-        for (size_t i = 0; i < ELEMENTSOF(spec_fields); i++) {
-                const struct option_info *info = &option_table[spec_fields[i].option];
-                const struct strings *values =
-                        (const struct strings *) ((const char *) spec + spec_fields[i].offset);
-
-                for (size_t j = 0; j < values->count; j++) {
-                        buffer_printf(text, "%s%s", text->length > 0 ? " " : "", info->name);
-                        buffer_printf(text, strchr(values->items[j], ' ') ? "='%s'" : "=%s",
-                                      values->items[j]);
-                }
-        }
-}
-
-/* Where they cannot be counted, a check on them is then missing, and not wrong usage. */
-static bool checks_hardware_defaults(const struct request *request)
-{
-        for (const struct argument *argument = request->arguments;
-             argument < request->arguments + request->n_arguments; argument++)
-                if (argument->option == OPTION_CHECK &&
-                    (strstr(argument->value, "cycles") || strstr(argument->value, "instructions")))
-                        return true;
-        return false;
-}
-
-int add_watch(struct call *call, const struct request *request, const char *name, enum watch_origin origin,
-              struct watch **ret, struct error *error)
-{
-        _cleanup_(watch_spec_done) struct watch_spec spec = { 0 };
-        uint64_t command_pid = 0;
-
-        int r = read_spec(request, name, &spec, error);
-        if (r >= 0)
-                r = request_number(request, OPTION_COMMAND_PID, 1, INT32_MAX, &command_pid, error);
-        if (r < 0)
-                return r;
-
-        const struct watch_request wanted = {
-                .spec = &spec,
-                .origin = origin,
-                .caller_uid = call->peer.uid,
-                .caller_pid = call->peer.pid,
-                .command_pid = (int32_t) command_pid,
-                .hardware_defaults = verb_id(request->verb) == VERB_STAT &&
-                                     (machine_has_pmu() || checks_hardware_defaults(request)),
-        };
-        return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);
-}
-
-int note_no_match(struct call *call)
-{
-        if (monitor_engine(call->server->monitor)->ops->polled && geteuid() != 0)
-                return call_note(call,
-                                 "no thread matched among those that uid %u may count; for other users' "
-                                 "threads, run as root or use the service",
-                                 geteuid());
-        return call_note(call, "no thread matched; 'perfctl threads' lists them all");
-}
-
-int find_watch(struct call *call, const struct request *request, struct watch **ret, struct error *error)
-{
-        int r = monitor_find(call->server->monitor, request->operands.items[0], ret, error);
-        return r < 0 || !watch_info(*ret)->running ? r : call_refresh(call, error);
-}
+#include "daemon/server/selection.h"
 
 static void log_change(const struct call *call, const struct request *request)
 {
@@ -125,6 +29,10 @@ int handle_add(struct call *call, const struct request *request, struct error *e
                 return r;
 
         log_change(call, request);
+        /* The watch exists, so its id matters more than a note that there is no memory for. */
+        if (watch_threads(watch) == 0)
+                (void) call_note(call, "no thread matches yet; the watch will count those that do later");
+
         char id[sizeof("18446744073709551615\n")];
         (void) snprintf(id, sizeof(id), "%" PRIu64 "\n", watch_info(watch)->id);
         return reply_when_saved(call, id, error);
@@ -242,16 +150,11 @@ int handle_threads(struct call *call, const struct request *request, struct erro
 
         int r = layout_for_table(request, &layout, error);
         if (r >= 0)
-                r = read_spec(request, request->verb->name, &spec, error);
+                r = read_spec(call, request, request->verb->name, &spec, error);
         if (r < 0)
                 return r;
 
-        const struct watch_request wanted = {
-                .spec = &spec,
-                .origin = WATCH_TRANSIENT,
-                .caller_uid = call->peer.uid,
-                .caller_pid = call->peer.pid,
-        };
+        const struct watch_request wanted = transient_request(call, &spec);
         _cleanup_(sheet_freep) struct sheet *table = NULL;
         r = monitor_threads(call->server->monitor, &wanted, &table, &call->notes, error);
         return r < 0 ? r : send_sheet(call, table, &layout, SHEET_WHOLE, error);

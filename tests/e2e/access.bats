@@ -79,3 +79,17 @@ as_stranger() {
         as_member "$ALICE" remove hers
         perfctl end fixed
 }
+
+@test "the group is looked up at a reload, not for each client, and outlasts a failed look-up" {
+        chmod 666 "$THREADPERF_SOCKET"
+        : >group
+        as_member "$ALICE" list
+        kill -HUP "$DAEMON_PID"
+        wait_for grep -q reloaded "$DAEMON_LOG"
+        as_member "$ALICE" list
+
+        printf 'threadperf:x:%d:\n' "$BOB" >group
+        kill -HUP "$DAEMON_PID"
+        wait_for as_stranger list
+        run -1 as_member "$ALICE" list
+}

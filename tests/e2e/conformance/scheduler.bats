@@ -117,6 +117,31 @@ switches() {
         assert_equal "$parts" "$(sum pool task-clock)"
 }
 
+@test "a pinned thread shows in its NUMA node's column, and @node=each adds up to the whole" {
+        need_two_cpus
+        local column parts=0 node=0 link
+        for link in "/sys/devices/system/cpu/cpu$CPU_B"/node[0-9]*; do
+                if [[ -e $link ]]; then node=${link##*node}; fi
+        done
+        if is_polled; then
+                run -2 perfctl add w -c "$APP" -e "page-faults@node=$node"
+                assert_contains "$output" engine
+                return
+        fi
+        run -2 perfctl add w -c "$APP" -e page-faults@node=4000
+        start_app threads=1 [ "pin=$CPU_B" name=pinned say=ready wait=go fault=1000 ]
+        await_asleep ready
+        perfctl add w -c "$APP" -e "task-clock,here=page-faults@node=$node,task-clock@node=each"
+        open_gate go
+        finish_app
+        sheet w pool
+        assert_near "$(cell pool here pool=pinned)" 1000 1%
+        for column in $(head -n 1 pool | tr , '\n' | grep '^task-clock.'); do
+                parts=$((parts + $(sum pool "$column")))
+        done
+        assert_equal "$parts" "$(sum pool task-clock)"
+}
+
 @test "5 ms sleeps have an off-cpu median of about 5 ms, and the longest span is exact" {
         if is_polled; then
                 run -2 perfctl add w -c "$APP" -e off-cpu@latency

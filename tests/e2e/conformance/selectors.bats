@@ -156,3 +156,26 @@ has_ended() {
         finish_app
         assert_equal "$(perfctl threads -c "$APP" -f csv | rows -)" 0
 }
+
+@test "add says when nothing matches yet, and that a comma makes no list" {
+        start_app name=a,b say=ready wait=go
+        await_asleep ready
+        perfctl add later -c "$APP" -t elsewhere >id 2>note
+        assert_contains "$(<note)" 'no thread matches yet'
+        assert_equal "$(perfctl list -f csv | cell - id watch=later)" "$(<id)"
+
+        perfctl add one -p "$APP_PID" -t a,b 2>note
+        assert_contains "$(<note)" 'repeat --thread'
+        assert_lacks "$(<note)" 'no thread matches'
+        perfctl add plain -p "$APP_PID" -t 'a\,b' 2>note
+        assert_equal "$(<note)" ''
+}
+
+@test "perfctl looks a user up, and the daemon takes only ids" {
+        need_program socat
+        perfctl add w -c "$APP" -u root
+        assert_contains "$(perfctl list -f csv)" 'user=0'
+        run -2 perfctl add other -u no-such-user
+        assert_contains "$output" 'there is no user'
+        assert_contains "$(echo 'v1 threads -u root' | socat -t 30 - "UNIX-CONNECT:$THREADPERF_SOCKET")" 'not a user id'
+}

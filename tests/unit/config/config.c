@@ -167,7 +167,7 @@ static void every_kind_of_section(_unused_ void **state)
 
         const struct watch_spec *full = &config.watches[1];
         assert_list(&full->selector.processes, "java");
-        assert_list(&full->selector.users, "root");
+        assert_list(&full->selector.users, "0");
         assert_list(&full->selector.units, "app");
         assert_list(&full->selector.cgroups, "/a");
         assert_list(&full->events, "cs,user=faults:u");

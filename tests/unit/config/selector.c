@@ -121,11 +121,11 @@ static void long_patterns_are_cut_and_told_once(_unused_ void **state)
 
 static void users_by_name_or_number(_unused_ void **state)
 {
-        assert_true(selects(SPEC(.users = LIST("root")), (struct identity){ .uid = 0 }));
-        assert_false(selects(SPEC(.users = LIST("root")), (struct identity){ .uid = 1 }));
-        assert_true(selects(SPEC(.users = LIST("root", "165536")), (struct identity){ .uid = 165536 }));
-        assert_refused(SPEC(.users = LIST("no-such-user")), "there is no user 'no-such-user'");
-        assert_refused(SPEC(.users = LIST("4294967296")), "there is no user");
+        assert_true(selects(SPEC(.users = LIST("0")), (struct identity){ .uid = 0 }));
+        assert_false(selects(SPEC(.users = LIST("0")), (struct identity){ .uid = 1 }));
+        assert_true(selects(SPEC(.users = LIST("0", "165536")), (struct identity){ .uid = 165536 }));
+        assert_refused(SPEC(.users = LIST("root")), "'root' is not a user id");
+        assert_refused(SPEC(.users = LIST("4294967296")), "is not a user id");
 }
 
 static void units(_unused_ void **state)
