@@ -49,7 +49,9 @@ int call_send(struct call *call, struct error *error)
         bool failed = text->failed;
 
         send_notes(call);
-        if (!failed && text->length > 0)
+        if (!failed && text->length > MAX(KEPT_SIZE, call->output.length))
+                frame_move(&call->output, FRAME_OUT, text);
+        else if (!failed && text->length > 0)
                 frame_add(&call->output, FRAME_OUT, text->data, text->length);
         recycle(text);
         return failed ? error_memory(error) : 0;

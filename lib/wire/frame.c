@@ -1,5 +1,7 @@
 #include "wire/frame.h"
 
+#include <stdio.h>
+
 #include "base/cleanup.h"
 #include "base/parse.h"
 #include "base/text.h"
@@ -10,15 +12,50 @@ static const char *const kind_names[FRAME_UNKNOWN] = {
         [FRAME_PROGRESS] = "progress", [FRAME_REPORT] = "report",
 };
 
+static size_t format_head(char head[FRAME_HEAD_MAX], enum frame_kind kind, size_t length)
+{
+        return (size_t) snprintf(head, FRAME_HEAD_MAX, "%s %zu\n", kind_names[kind], length);
+}
+
 void frame_add(struct buffer *out, enum frame_kind kind, const char *payload, size_t length)
 {
         do {
                 size_t part = MIN(length, FRAME_PAYLOAD_MAX);
-                buffer_printf(out, "%s %zu\n", kind_names[kind], part);
+                char head[FRAME_HEAD_MAX];
+                buffer_add(out, head, format_head(head, kind, part));
                 buffer_add(out, payload, part);
                 payload += part;
                 length -= part;
         } while (length > 0);
+}
+
+void frame_move(struct buffer *out, enum frame_kind kind, struct buffer *payload)
+{
+        char head[FRAME_HEAD_MAX];
+        size_t left = payload->length, n_full = left > 0 ? (left - 1) / FRAME_PAYLOAD_MAX : 0;
+        size_t part = left - n_full * FRAME_PAYLOAD_MAX;
+        size_t more = out->length + n_full * format_head(head, kind, FRAME_PAYLOAD_MAX) +
+                      format_head(head, kind, part);
+
+        if (out->failed || !buffer_reserve(payload, more)) {
+                out->failed = true;
+                buffer_done(payload);
+                return;
+        }
+        buffer_advance(payload, more);
+
+        /* From the end, so that no part lands on one that has yet to move. */
+        char *at = payload->data + payload->length;
+        for (size_t i = 0; i <= n_full; i++, part = FRAME_PAYLOAD_MAX) {
+                size_t head_size = format_head(head, kind, part);
+                left -= part;
+                at -= head_size + part;
+                memmove(at + head_size, payload->data + left, part);
+                memcpy(at, head, head_size);
+        }
+        memcpy(payload->data, buffer_text(out), out->length);
+        buffer_done(out);
+        *out = TAKE(*payload, (struct buffer){ 0 });
 }
 
 void frame_add_line(struct buffer *out, enum frame_kind kind, const char *text)

@@ -30,6 +30,9 @@ struct frame {
 
 /* Splits a long payload over several frames. */
 void frame_add(struct buffer *out, enum frame_kind kind, const char *payload, size_t length);
+/* The same, and empties `payload`. `out` takes over its memory, since faulting in a second copy of a large
+ * one is slow. */
+void frame_move(struct buffer *out, enum frame_kind kind, struct buffer *payload);
 /* One line of untrusted text, made safe for a terminal. */
 void frame_add_line(struct buffer *out, enum frame_kind kind, const char *text);
 /* The message and the remedy, a line each. */

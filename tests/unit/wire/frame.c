@@ -56,6 +56,28 @@ static void long_output_is_split(_unused_ void **state)
         assert_memory_equal(joined.data, payload, sizeof(payload));
 }
 
+static void moving_gives_the_same_bytes_as_adding(_unused_ void **state)
+{
+        const size_t full = FRAME_PAYLOAD_MAX,
+                     sizes[] = { 0, 1, full - 1, full, full + 1, 3 * full, 3 * full + 10 };
+
+        for (size_t i = 0; i < 2 * ELEMENTSOF(sizes); i++) {
+                _cleanup_(buffer_done) struct buffer added = { 0 }, moved = { 0 }, payload = { 0 };
+
+                for (size_t k = 0; k < sizes[i / 2]; k++)
+                        buffer_putc(&payload, (char) (k % 251));
+                if (i % 2) {
+                        frame_add_line(&added, FRAME_NOTE, "earlier");
+                        frame_add_line(&moved, FRAME_NOTE, "earlier");
+                }
+                frame_add(&added, FRAME_OUT, buffer_text(&payload), payload.length);
+                frame_move(&moved, FRAME_OUT, &payload);
+                assert_int_equal(payload.length, 0);
+                assert_int_equal(moved.length, added.length);
+                assert_memory_equal(moved.data, added.data, added.length + 1);
+        }
+}
+
 static void an_unknown_kind_can_be_skipped(_unused_ void **state)
 {
         struct frame frame;
@@ -85,6 +107,7 @@ int main(void)
                 cmocka_unit_test(frames_are_text),
                 cmocka_unit_test(a_frame_counts_only_once_it_is_whole),
                 cmocka_unit_test(long_output_is_split),
+                cmocka_unit_test(moving_gives_the_same_bytes_as_adding),
                 cmocka_unit_test(an_unknown_kind_can_be_skipped),
                 cmocka_unit_test(rubbish_is_refused),
         };
