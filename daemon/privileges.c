@@ -1,11 +1,10 @@
 #include "daemon/privileges.h"
 
 #include <linux/capability.h>
-#include <linux/perf_event.h>
-#include <sched.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
-#include "base/cleanup.h"
+#include "counter/machine.h"
 
 struct capabilities {
         struct __user_cap_header_struct header;
@@ -44,21 +43,6 @@ static int give_up(struct capabilities *held, unsigned capability, struct error 
         return apply(held, error);
 }
 
-/* Asks the kernel, because distributions differ in what perf_event_paranoid above 2 means. */
-static bool may_count_a_whole_cpu(void)
-{
-        struct perf_event_attr attr = {
-                .size = sizeof(attr),
-                .type = PERF_TYPE_SOFTWARE,
-                .config = PERF_COUNT_SW_PAGE_FAULTS,
-                .disabled = true,
-        };
-        _cleanup_close_ int fd =
-                (int) syscall(SYS_perf_event_open, &attr, -1, sched_getcpu(), -1, PERF_FLAG_FD_CLOEXEC);
-
-        return fd >= 0;
-}
-
 int privileges_reduce(struct error *error)
 {
         struct capabilities held;
@@ -75,7 +59,7 @@ int privileges_reduce(struct error *error)
         r = apply(&trial, error);
         if (r < 0)
                 return r;
-        return may_count_a_whole_cpu() ? give_up(&held, CAP_SYS_ADMIN, error) : apply(&held, error);
+        return machine_try_whole_cpu(error) == 0 ? give_up(&held, CAP_SYS_ADMIN, error) : apply(&held, error);
 }
 
 int privileges_drop_ptrace(struct error *error)

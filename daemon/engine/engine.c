@@ -1,5 +1,7 @@
 #include "daemon/engine/engine.h"
 
+#include <stdarg.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 int slot_refuse(struct slot *slot, const struct error *reason)
@@ -10,4 +12,15 @@ int slot_refuse(struct slot *slot, const struct error *reason)
                 return -ENOMEM;
         *slot->unavailable = *reason;
         return 0;
+}
+
+int facts_add(struct strings *facts, const char *format, ...)
+{
+        char line[512];
+        va_list arguments;
+
+        va_start(arguments, format);
+        vsnprintf(line, sizeof(line), format, arguments);
+        va_end(arguments);
+        return strings_add(facts, line);
 }

@@ -1,5 +1,6 @@
 #include "counter/machine.h"
 
+#include <sched.h>
 #include <stdio.h>
 
 #include "base/cleanup.h"
@@ -71,4 +72,15 @@ bool machine_has_pmu(void)
 
         return encoding_from_name(name, &encoding, &ignored) >= 0 &&
                machine_try(name, &encoding, &ignored) >= 0;
+}
+
+int machine_try_whole_cpu(struct error *error)
+{
+        const struct perf_event_attr attr = {
+                .type = PERF_TYPE_SOFTWARE,
+                .config = PERF_COUNT_SW_DUMMY,
+                .disabled = true,
+        };
+        _cleanup_close_ int fd = counter_open("on whole CPUs", &attr, -1, sched_getcpu(), -1, error);
+        return fd < 0 ? -ENODATA : 0;
 }

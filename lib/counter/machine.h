@@ -9,6 +9,9 @@ void topology_done(struct topology *topology);
 
 /* Whether an event can be counted, found by opening it. -ENODATA, with the reason, if not. */
 int machine_try(const char *name, const struct encoding *encoding, struct error *error);
+/* The same for a counter on a whole CPU. It asks the kernel, because distributions differ in what
+ * perf_event_paranoid above 2 means. */
+int machine_try_whole_cpu(struct error *error);
 
 /* Whether cycles can be counted. */
 bool machine_has_pmu(void);

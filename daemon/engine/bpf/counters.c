@@ -207,8 +207,8 @@ void counters_lay_out(const struct counters *counters, const struct demand *dema
                 if (feed->builtin != BUILTIN_NONE)
                         continue;
 
-                uint32_t type = counters->items[feed->counter].slot->encoding.variants[0].attr.type;
-                bool plain = type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+                bool plain =
+                        attr_is_software(&counters->items[feed->counter].slot->encoding.variants[0].attr);
                 layout.kinds[feed->counter] = plain ? COUNTER_PLAIN : COUNTER_TIMED;
                 if (counters->feeds.counts_faults[feed->counter])
                         layout.kinds[feed->counter] = COUNTER_FAULTS;

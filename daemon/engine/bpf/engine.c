@@ -3,12 +3,11 @@
 
 #include <bpf/libbpf.h>
 #include <inttypes.h>
-#include <sched.h>
-#include <stdio.h>
 #include <sys/mman.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
+#include "counter/machine.h"
 #include "daemon/engine/bpf/counters.h"
 #include "daemon/engine/bpf/marks.h"
 #include "daemon/engine/bpf/replay.h"
@@ -220,39 +219,33 @@ static int describe_losses(const struct timelines *timelines, struct strings *fa
                 [LOSS_CGROUP] = { "unknown-cgroups", "births whose creator had come and gone unreported" },
         };
 
-        for (size_t kind = 0; kind < LOSS_KINDS; kind++) {
-                char line[160];
-                snprintf(line, sizeof(line), "%s=%" PRIu64 ": %s", kinds[kind].key, timelines->losses[kind],
-                         kinds[kind].meaning);
-                if (timelines->losses[kind] > 0 && strings_add(facts, line) < 0)
+        for (size_t kind = 0; kind < LOSS_KINDS; kind++)
+                if (timelines->losses[kind] > 0 &&
+                    facts_add(facts, "%s=%" PRIu64 ": %s", kinds[kind].key, timelines->losses[kind],
+                              kinds[kind].meaning) < 0)
                         return -ENOMEM;
-        }
         return 0;
 }
 
 static int describe(struct engine *base, struct strings *facts)
 {
         const struct bpf_engine *engine = bpf_engine(base);
-        char memory[64], threads[64], counters[64];
         size_t n_counters = 0;
 
         for (size_t i = 0; i < COUNTERS_MAX; i++)
                 n_counters += engine->counters.items[i].slot != NULL;
-        snprintf(memory, sizeof(memory), "bpf-map-bytes=%" PRIu64, kernel_map_bytes(&engine->kernel));
-        snprintf(threads, sizeof(threads), "threads=%u", HASH_COUNT(engine->timelines.by_tid));
-        snprintf(counters, sizeof(counters), "counters-per-cpu=%zu", n_counters);
 
-        int r = strings_add(facts, memory) ?: strings_add(facts, threads) ?: strings_add(facts, counters);
-        char unseen[160];
-        snprintf(unseen, sizeof(unseen),
-                 "unreported-switches=%" PRIu64
-                 ": the kernel keeps some processes from BPF, and they are left out",
-                 engine->unseen_switches);
+        int r = facts_add(facts, "bpf-map-bytes=%" PRIu64, kernel_map_bytes(&engine->kernel))
+                        ?: facts_add(facts, "threads=%u", HASH_COUNT(engine->timelines.by_tid))
+                        ?: facts_add(facts, "counters-per-cpu=%zu", n_counters);
         if (r >= 0 && engine->unseen_switches > 0)
-                r = strings_add(facts, unseen);
+                r = facts_add(facts,
+                              "unreported-switches=%" PRIu64
+                              ": the kernel keeps some processes from BPF, and they are left out",
+                              engine->unseen_switches);
         if (r >= 0 && engine->kernel.owners_tried && !engine->kernel.owner_link)
-                r = strings_add(facts,
-                                "owner-changes=timed to the time slice: the kernel takes no hook for them");
+                r = facts_add(facts,
+                              "owner-changes=timed to the time slice: the kernel takes no hook for them");
         return r < 0 ? r : describe_losses(&engine->timelines, facts);
 }
 
@@ -278,18 +271,6 @@ static const struct engine_ops ops = {
         .describe = describe,
 };
 
-static int check_counters_allowed(struct error *error)
-{
-        const struct perf_event_attr attr = {
-                .size = sizeof(attr),
-                .type = PERF_TYPE_SOFTWARE,
-                .config = PERF_COUNT_SW_DUMMY,
-                .disabled = true,
-        };
-        _cleanup_close_ int fd = counter_open("on whole CPUs", &attr, -1, sched_getcpu(), -1, error);
-        return fd < 0 ? -ENODATA : 0;
-}
-
 int bpf_engine_new(struct tracker *tracker, uint64_t buffer_size, struct engine **ret, struct error *error)
 {
         struct bpf_engine *engine = calloc(1, sizeof(*engine));
@@ -297,7 +278,7 @@ int bpf_engine_new(struct tracker *tracker, uint64_t buffer_size, struct engine 
                 return error_memory(error);
         _cleanup_(engine_freep) struct engine *base = &engine->base;
 
-        int r = kernel_load(&engine->kernel, buffer_size, error) ?: check_counters_allowed(error);
+        int r = kernel_load(&engine->kernel, buffer_size, error) ?: machine_try_whole_cpu(error);
         if (r < 0)
                 return r;
 

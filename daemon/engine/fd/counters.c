@@ -56,8 +56,7 @@ void fd_event_unref(struct fd_event *event)
 
 static bool is_software(const struct fd_event *event)
 {
-        uint32_t type = event->encoding.variants[0].attr.type;
-        return type == PERF_TYPE_SOFTWARE || type == PERF_TYPE_TRACEPOINT;
+        return attr_is_software(&event->encoding.variants[0].attr);
 }
 
 /* Inherited counters stand alone: a child born while a group is being opened gets only part of it, and

@@ -1,6 +1,5 @@
 /* The fd engine's face: its operations, its limits, and when it asks to be polled. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <sys/epoll.h>
 #include <sys/resource.h>
 
@@ -183,12 +182,9 @@ static int describe(struct engine *engine, struct strings *facts)
                 { "poll-interval-ns", engine->interval },
                 { "poll-cost-ns", fd->last_cost },
         };
-        for (size_t i = 0; i < ELEMENTSOF(numbers); i++) {
-                char line[64];
-                snprintf(line, sizeof(line), "%s=%" PRIu64, numbers[i].key, numbers[i].value);
-                if (strings_add(facts, line) < 0)
+        for (size_t i = 0; i < ELEMENTSOF(numbers); i++)
+                if (facts_add(facts, "%s=%" PRIu64, numbers[i].key, numbers[i].value) < 0)
                         return -ENOMEM;
-        }
         return 0;
 }
 

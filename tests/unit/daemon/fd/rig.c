@@ -89,8 +89,9 @@ static size_t count_descriptors(void)
 
 int rig_setup(_unused_ void **state)
 {
-        static const struct tracker_listener listener = { on_moved, on_counted, on_released, on_wanted,
-                                                          NULL };
+        static const struct tracker_listener listener = {
+                .moved = on_moved, .counted = on_counted, .released = on_released, .wanted = on_wanted
+        };
         struct error error;
 
         n_members = 0;
