@@ -61,3 +61,25 @@ test_cpu_numbers_may_have_a_hole_that_fills_later_on_each_engine() {
         assert_counted beyond
         assert_counted within
 }
+
+test_a_counter_that_could_not_be_reopened_is_tried_again() {
+        set_sysctl kernel.perf_event_paranoid 2
+        # shellcheck disable=SC2034
+        local DAEMON_PREFIX=(setpriv --bounding-set -sys_admin)
+        ENGINE=bpf start_daemon
+        perfctl add work -c "$APP" -e page-faults,instructions:u
+        sysctl -qw kernel.perf_event_paranoid=3
+        set_online 1 0
+        set_online 1 1
+        perfctl list
+        work_on 1 meanwhile
+        sheet work pool
+        assert_equal "$(cell pool instructions:u pool=meanwhile)" NA
+        assert_contains "$(cell pool status pool=meanwhile)" lost
+        assert_contains "$(perfctl doctor | grep failures-to-reopen)" perf_event_paranoid
+
+        sysctl -qw kernel.perf_event_paranoid=2
+        sleep 3
+        work_on 1 after
+        assert_counted after
+}

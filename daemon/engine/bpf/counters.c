@@ -9,6 +9,8 @@
 
 /* Many turns of the kernel's rotation, even with every counter in use. */
 #define STUCK_AFTER (900 * NSEC_PER_MSEC)
+/* A little under the time between two regular collections. */
+#define RETRY_AFTER (900 * NSEC_PER_MSEC)
 
 #define FOR_EACH_OPEN(counter, counters)                                                              \
         for (struct counter *counter = (counters)->items; counter < (counters)->items + COUNTERS_MAX; \
@@ -66,10 +68,14 @@ static int open_on(const struct counters *counters, struct counter *counter, uin
                 return fd;
 
         counter->fds[cpu] = fd;
+        int r = bpf_map_update_elem(counters->kernel->counters_fd, &key, &fd, BPF_ANY);
+        if (r < 0) {
+                closep(&counter->fds[cpu]);
+                return error_system(error, r, "cannot read %s from BPF", counter->slot->event);
+        }
         if (*leader_fd < 0)
                 *leader_fd = fd;
-        int r = bpf_map_update_elem(counters->kernel->counters_fd, &key, &fd, BPF_ANY);
-        return r < 0 ? error_system(error, r, "cannot read %s from BPF", counter->slot->event) : 0;
+        return 0;
 }
 
 static int read_online(struct cpus *ret)
@@ -82,6 +88,7 @@ static void release(struct counters *counters, struct counter *counter)
         for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
                 close_on(counters, counter, cpu);
         free(counter->fds);
+        counters->feeds.incomplete[index_of(counters, counter)] = false;
         *counter = (struct counter){ 0 };
 }
 
@@ -222,6 +229,24 @@ void counters_lay_out(const struct counters *counters, const struct demand *dema
         *ret = layout;
 }
 
+/* A failure leaves this counter's time on this CPU missed until counters_retry(), and the others counting. */
+static int reopen_on(struct counters *counters, struct counter *counter, uint32_t cpu)
+{
+        int leader_fd = -1;
+        for (const struct counter *earlier = counters->items; earlier < counter && leader_fd < 0; earlier++)
+                if (earlier->slot && earlier->group == counter->group)
+                        leader_fd = earlier->fds[cpu];
+
+        struct error reason;
+        int r = open_on(counters, counter, cpu, &leader_fd, &reason);
+        if (r < 0 && r != -ENODEV) {
+                counters->feeds.incomplete[index_of(counters, counter)] = true;
+                counters->last_failure = reason;
+                counters->failures++;
+        }
+        return r;
+}
+
 int counters_reopen(struct counters *counters, uint32_t cpu)
 {
         struct error ignored;
@@ -232,21 +257,32 @@ int counters_reopen(struct counters *counters, uint32_t cpu)
 
         FOR_EACH_OPEN(counter, counters)
         {
-                int leader_fd = -1;
-                for (const struct counter *earlier = counters->items; earlier < counter && leader_fd < 0;
-                     earlier++)
-                        if (earlier->slot && earlier->group == counter->group)
-                                leader_fd = earlier->fds[cpu];
-
                 /* A PMU lists only those of its CPUs that are online. */
                 if (!attr_on(&counter->slot->encoding, cpu))
                         (void) encoding_from_name(counter->slot->event, &counter->slot->encoding, &ignored);
-                /* Any other failure leaves this counter's time on this CPU missed, and the others counting.
-                 */
-                if (open_on(counters, counter, cpu, &leader_fd, &ignored) == -ENODEV)
+                if (reopen_on(counters, counter, cpu) == -ENODEV)
                         return -ENODEV;
         }
         return 0;
+}
+
+void counters_retry(struct counters *counters, uint64_t now)
+{
+        bool *incomplete = counters->feeds.incomplete;
+        struct cpus online;
+
+        if (now < counters->retry_at || !memchr(incomplete, true, COUNTERS_MAX) || read_online(&online) < 0)
+                return;
+        counters->retry_at = now + RETRY_AFTER;
+
+        FOR_EACH_OPEN(counter, counters)
+        {
+                if (!TAKE(incomplete[index_of(counters, counter)], false))
+                        continue;
+                for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
+                        if (counter->fds[cpu] < 0 && cpus_has(&online, cpu))
+                                (void) reopen_on(counters, counter, cpu);
+        }
 }
 
 static bool never_ran(int fd)
@@ -259,8 +295,6 @@ static bool never_ran(int fd)
 
 static void split(struct counters *counters, uint32_t group)
 {
-        struct error ignored;
-
         FOR_EACH_OPEN(counter, counters)
         {
                 if (counter->group != group)
@@ -269,7 +303,7 @@ static void split(struct counters *counters, uint32_t group)
                 counter->opened = 0;
                 for (uint32_t cpu = 0; cpu < counters->kernel->n_cpus; cpu++)
                         if (counter->fds[cpu] >= 0)
-                                (void) open_on(counters, counter, cpu, &(int){ -1 }, &ignored);
+                                (void) reopen_on(counters, counter, cpu);
         }
 }
 

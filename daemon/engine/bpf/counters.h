@@ -10,6 +10,8 @@ struct counters {
         struct feeds feeds;
         int migrations_fd;
         uint32_t last_group;
+        uint64_t failures, retry_at; /* to open a counter again */
+        struct error last_failure;
         struct counter {
                 struct slot *slot; /* NULL if free */
                 uint32_t group;
@@ -25,5 +27,7 @@ void counters_lay_out(const struct counters *counters, const struct demand *dema
 
 /* For a CPU that has been offline. Fails while it still is. */
 int counters_reopen(struct counters *counters, uint32_t cpu);
+/* Opens those that could not be opened again, if that is due. */
+void counters_retry(struct counters *counters, uint64_t now);
 /* A group can open and yet never get on the PMU, as when the NMI watchdog holds a counter that it needs. */
 void counters_split_stuck_groups(struct counters *counters, uint64_t now);

@@ -126,6 +126,7 @@ static int collect_for(struct bpf_engine *engine, enum purpose purpose, struct e
         if (r < 0)
                 return r;
         counters_split_stuck_groups(&engine->counters, engine->base.as_of);
+        counters_retry(&engine->counters, engine->base.as_of);
 
         uint64_t lost = __atomic_exchange_n(&engine->kernel.control->lost, 0, __ATOMIC_SEQ_CST);
         if (lost == 0 && !engine->timelines.incomplete)
@@ -243,6 +244,9 @@ static int describe(struct engine *base, struct strings *facts)
                               "unreported-switches=%" PRIu64
                               ": the kernel keeps some processes from BPF, and they are left out",
                               engine->unseen_switches);
+        if (r >= 0 && engine->counters.failures > 0)
+                r = facts_add(facts, "failures-to-reopen=%" PRIu64 ": %s", engine->counters.failures,
+                              engine->counters.last_failure.message);
         if (r >= 0 && engine->kernel.owners_tried && !engine->kernel.owner_link)
                 r = facts_add(facts,
                               "owner-changes=timed to the time slice: the kernel takes no hook for them");

@@ -75,6 +75,7 @@ static void deliver(const struct piece *piece, const struct feeds *feeds, struct
 
                 uint64_t running = piece->clock - MIN(counted.missed, piece->clock);
                 readings[feed->slot] = (struct reading){ counted.value, piece->clock, running };
+                frozen |= running < piece->clock && feeds->incomplete[feed->counter];
                 /* That may last for good, so earlier work is no guide to it. With next to no time to scale
                  * over, a row keeps its count, and one that has none is NA. */
                 if (running < piece->clock && was_unreadable(piece, feed)) {

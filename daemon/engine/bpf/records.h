@@ -14,6 +14,7 @@ struct feeds {
         struct feed items[SLOTS_MAX];
         size_t count;
         bool counts_faults[COUNTERS_MAX]; /* so that the task's own count tells when they happened */
+        bool incomplete[COUNTERS_MAX];    /* it could not be opened again on some CPU */
 };
 
 /* Returns true if no watch wants the thread as it is now. */
