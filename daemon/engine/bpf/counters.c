@@ -137,6 +137,17 @@ static int open_everywhere(struct counters *counters, struct slot *slot, const s
         return (int) index;
 }
 
+/* A CPU's own counter of switches moves just after the hook, which would give each to the next thread. */
+static enum builtin builtin_of(const struct slot *slot)
+{
+        const struct perf_event_attr *attr = &slot->encoding.variants[0].attr;
+
+        if (slot->builtin == BUILTIN_NONE && attr->type == PERF_TYPE_SOFTWARE &&
+            attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+                return BUILTIN_CONTEXT_SWITCHES;
+        return slot->builtin;
+}
+
 static int open_builtin(struct counters *counters, const struct slot *slot, struct error *reason)
 {
         if (slot->builtin == BUILTIN_RUNQUEUE_WAIT && !counters->kernel->control->has_run_delay)
@@ -169,12 +180,12 @@ int counters_open(struct counters *counters, struct slot *const *slots, size_t c
         counters->last_group++;
         for (size_t i = 0; i < count; i++) {
                 struct slot *slot = slots[i];
-                r = slot->builtin == BUILTIN_NONE
-                            ? open_everywhere(counters, slot, &online, leader_fds, error)
-                            : open_builtin(counters, slot, error);
+                enum builtin builtin = builtin_of(slot);
+                r = builtin == BUILTIN_NONE ? open_everywhere(counters, slot, &online, leader_fds, error)
+                                            : open_builtin(counters, slot, error);
                 if (r >= 0)
                         counters->feeds.items[counters->feeds.count++] =
-                                (struct feed){ slot->index, slot->builtin, (uint32_t) r };
+                                (struct feed){ slot->index, builtin, (uint32_t) r };
                 else if (r == -E2BIG || r == -ENOMEM)
                         return r;
                 else if (slot_refuse(slot, error) < 0)
