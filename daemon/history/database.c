@@ -7,9 +7,6 @@
 
 #include "daemon/history/history.h"
 
-#define TEXT_OF_(number) #number
-#define TEXT_OF(number) TEXT_OF_(number)
-
 enum {
         PAGE_SIZE_BYTES = 4096,
         LOG_SIZE_MAX = 1 << 20,
@@ -20,23 +17,19 @@ enum {
 static const char schema[] =
         "BEGIN;"
         "CREATE TABLE format (version INTEGER NOT NULL, run INTEGER NOT NULL, last_watch INTEGER NOT NULL);"
-        "INSERT INTO format VALUES (" TEXT_OF(
-                DATABASE_VERSION) ", 0, 0);"
-                                  "CREATE TABLE watches (id INTEGER PRIMARY KEY, name TEXT NOT NULL, present "
-                                  "INTEGER NOT NULL,"
-                                  " definition BLOB NOT NULL);"
-                                  "CREATE TABLE windows (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, "
-                                  "data BLOB NOT NULL);"
-                                  "CREATE INDEX windows_by_watch ON windows (watch);"
-                                  "CREATE TABLE seconds (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, "
-                                  "minute INTEGER NOT NULL,"
-                                  " data BLOB NOT NULL);"
-                                  "CREATE INDEX seconds_by_time ON seconds (watch, minute);"
-                                  "CREATE TABLE minutes (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, "
-                                  "hour INTEGER NOT NULL,"
-                                  " data BLOB NOT NULL);"
-                                  "CREATE INDEX minutes_by_time ON minutes (watch, hour);"
-                                  "COMMIT";
+        "INSERT INTO format VALUES (1, 0, 0);"
+        "CREATE TABLE watches (id INTEGER PRIMARY KEY, name TEXT NOT NULL, present INTEGER NOT NULL,"
+        " definition BLOB NOT NULL);"
+        "CREATE TABLE windows (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, data BLOB NOT NULL);"
+        "CREATE INDEX windows_by_watch ON windows (watch);"
+        "CREATE TABLE seconds (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, minute INTEGER NOT NULL,"
+        " data BLOB NOT NULL);"
+        "CREATE INDEX seconds_by_time ON seconds (watch, minute);"
+        "CREATE TABLE minutes (id INTEGER PRIMARY KEY, watch INTEGER NOT NULL, hour INTEGER NOT NULL,"
+        " data BLOB NOT NULL);"
+        "CREATE INDEX minutes_by_time ON minutes (watch, hour);"
+        "COMMIT";
+_Static_assert(DATABASE_VERSION == 1, "the schema names its version");
 
 static int mark_damaged(struct database *database, const char *how, struct error *error)
 {
@@ -64,11 +57,17 @@ static int fail(struct database *database, struct error *error)
                 return mark_damaged(database, reason, error);
 
         error_set(error, -EIO, "cannot use %s: %s", database->path, reason);
-        if (code == SQLITE_FULL || sqlite3_system_errno(database->connection) == ENOSPC)
+        /* The number is that of the last such error, however long ago. */
+        int cause = code == SQLITE_IOERR || code == SQLITE_CANTOPEN
+                            ? sqlite3_system_errno(database->connection)
+                            : 0;
+        if (code == SQLITE_FULL || cause == ENOSPC || cause == EDQUOT)
                 return error_remedy(error, -ENOSPC, "free some space there, or lower max-size in [history]");
         if (code == SQLITE_READONLY || code == SQLITE_CANTOPEN)
                 return error_remedy(error, -EROFS,
                                     "make it and its directory writable for uid %u, and restart", geteuid());
+        if (code == SQLITE_BUSY)
+                return error_remedy(error, -EIO, "end the transaction that another program has open on it");
         return -EIO;
 }
 
