@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "daemon/privileges.h"
 #include "daemon/server/daemon.h"
@@ -26,6 +27,9 @@ static int run(int argc, char **argv, struct error *error)
         case ACTION_CHECK_CONFIG:
                 return daemon_check_config(&settings, error);
         default:
+                /* perfctl may run within some service, and a private daemon does not speak for it. */
+                if (settings.private_fd >= 0)
+                        unsetenv("NOTIFY_SOCKET");
                 r = privileges_reduce(error);
                 return r < 0 ? r : daemon_run(&settings, error);
         }

@@ -130,3 +130,21 @@ wakeups() {
                 stop_daemon
         done
 }
+
+@test "a private daemon says nothing to systemd for the service that runs perfctl" {
+        need_program socat
+        is_privileged || need_user_counters
+        background socat -u "UNIX-RECV:$WORK/notify" OPEN:heard,creat
+        wait_for test -S notify
+        install_app
+        background env "NOTIFY_SOCKET=$WORK/notify" perfctl stat -- "./$APP" say=ready wait=end
+        local client=$! daemon
+        await ready
+        daemon=$(pgrep -P "$client" threadperfd)
+        kill -TERM "$daemon"
+        wait_for is_gone "$daemon"
+        echo last | socat -u - "UNIX-SENDTO:$WORK/notify"
+        wait_for grep -q last heard
+        assert_equal "$(<heard)" last
+        open_gate end
+}
