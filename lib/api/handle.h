@@ -23,7 +23,8 @@ struct window {
 struct threadperf {
         struct layout layout;
         struct window window;
-        bool registered; /* by recorders_init() */
+        const char *taken_tag; /* bars the regions' results, but not the window's */
+        bool registered;       /* by recorders_init() */
 
         /* Under the library's lock. */
         struct ledger ledger;
@@ -32,6 +33,9 @@ struct threadperf {
 };
 
 static const struct column status_column = { .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID };
+
+/* The first of the plan's tags that a column of the regions has too, or NULL. */
+const char *regions_find_taken_tag(const struct plan *plan);
 
 /* The calling thread's. */
 struct error *last_error(void);

@@ -15,6 +15,7 @@ enum {
 struct region {
         UT_hash_handle hh;
         struct account *accounts;
+        struct account *by_tid; /* the newest of each id */
         struct totals folded;
         char name[];
 };
@@ -22,6 +23,8 @@ struct region {
 /* One region in one thread. */
 struct account {
         UT_hash_handle hh; /* the thread's own table, by the region's name */
+        UT_hash_handle tid_hh;
+        struct account *earlier; /* of an exited thread that had the same id */
         struct region *region;
         struct account *prev, *next;   /* in the region */
         struct account *older, *newer; /* among the exited */
@@ -47,6 +50,8 @@ void ledger_close(struct ledger *ledger, const struct layout *layout, struct acc
 /* Frees every region and account. */
 void ledger_clear(struct ledger *ledger);
 
+/* The newest account of that thread id, or NULL. */
+struct account *region_find_account(const struct region *region, int32_t tid);
 /* 0 or -ENOMEM. */
 int ledger_add_account(const struct ledger *ledger, const struct layout *layout,
                        const struct account *account, struct totals *into);

@@ -33,18 +33,38 @@ static const struct own_column *find_own_column(const char *name)
         return NULL;
 }
 
-static int check_ledger(const struct ledger *ledger, struct error *error)
+const char *regions_find_taken_tag(const struct plan *plan)
 {
-        for (size_t i = 0; i < plan_column_count(ledger->plan); i++) {
-                const char *name = plan_column(ledger->plan, i)->column.name;
-                if (find_own_column(name)) {
-                        error_set(error, -EINVAL, "the tag '%s' is taken by a column of the regions", name);
-                        return error_remedy(error, -EINVAL, "give the event another tag");
-                }
+        for (size_t i = 0; i < plan_column_count(plan); i++)
+                if (find_own_column(plan_column(plan, i)->column.name))
+                        return plan_column(plan, i)->column.name;
+        return NULL;
+}
+
+static int check_ledger(const struct threadperf *tp, struct error *error)
+{
+        if (tp->taken_tag) {
+                error_set(error, -EINVAL, "the tag '%s' is taken by a column of the regions", tp->taken_tag);
+                return error_remedy(error, -EINVAL, "give the event another tag");
         }
-        return ledger->lost
+        return tp->ledger.lost
                        ? error_set(error, -ENOMEM, "memory ran out as a thread exited: its calls are lost")
                        : 0;
+}
+
+static int add_accounts(const struct threadperf *tp, const struct region *region, pid_t tid,
+                        struct totals *totals)
+{
+        bool all = tid == THREADPERF_ALL_THREADS, own = tid == THREADPERF_CALLING_THREAD;
+        const struct account *account =
+                all ? region->accounts : region_find_account(region, own ? gettid() : tid);
+        int r = all ? totals_merge(totals, &region->folded) : 0;
+
+        for (; r >= 0 && account; account = all ? account->next : account->earlier)
+                /* An exited thread may have had the caller's id. */
+                if (!own || account->running)
+                        r = ledger_add_account(&tp->ledger, &tp->layout, account, totals);
+        return r;
 }
 
 static int sum_region(const struct threadperf *tp, const char *name, pid_t tid, struct totals *totals,
@@ -52,7 +72,6 @@ static int sum_region(const struct threadperf *tp, const char *name, pid_t tid, 
 {
         const struct ledger *ledger = &tp->ledger;
         const struct region *region;
-        const struct account *account;
 
         HASH_FIND(hh, ledger->regions, name, strlen(name), region);
         if (!region) {
@@ -63,17 +82,8 @@ static int sum_region(const struct threadperf *tp, const char *name, pid_t tid, 
                 return suggest_remedy(&suggestion, error, -ENODATA);
         }
 
-        if (tid == THREADPERF_ALL_THREADS && totals_merge(totals, &region->folded) < 0)
+        if (add_accounts(tp, region, tid, totals) < 0)
                 return error_memory(error);
-        DL_FOREACH(region->accounts, account) {
-                /* An exited thread may have had the caller's id. */
-                bool wanted = tid == THREADPERF_CALLING_THREAD
-                                      ? account->running && account->tid == gettid()
-                                      : tid == THREADPERF_ALL_THREADS || account->tid == tid;
-                if (wanted && ledger_add_account(ledger, &tp->layout, account, totals) < 0)
-                        return error_memory(error);
-        }
-
         if (totals->calls > 0)
                 return 0;
         return error_set(error, -ENODATA, "no finished call of the region '%s' is on record%s", name,
@@ -83,11 +93,11 @@ static int sum_region(const struct threadperf *tp, const char *name, pid_t tid, 
 static int get_locked(const struct threadperf *tp, const char *region, pid_t tid, const char *query,
                       struct cell *ret, struct error *error)
 {
-        _cleanup_(totals_done) struct totals totals = {};
         const struct own_column *own = find_own_column(query);
+        _cleanup_(totals_done) struct totals totals = { .without_durations = !own || !own->percent };
         struct measure measure = {};
 
-        int r = check_ledger(&tp->ledger, error);
+        int r = check_ledger(tp, error);
         if (r >= 0 && (!own || own->unit == UNIT_NONE))
                 r = plan_query(tp->ledger.plan, query, &measure, error);
         if (r >= 0)
@@ -192,7 +202,7 @@ static int fill_sheet(const struct threadperf *tp, struct sheet *sheet, struct e
 {
         const struct ledger *ledger = &tp->ledger;
 
-        int r = check_ledger(ledger, error);
+        int r = check_ledger(tp, error);
         if (r < 0)
                 return r;
         if (add_columns(ledger->plan, sheet) < 0)

@@ -45,7 +45,7 @@ struct id_text id_text(int id)
 int deliver_cell(const struct cell *cell, const char *tag, struct destination destination)
 {
         if (destination.real) {
-                *destination.real = cell->kind == CELL_REAL ? cell->real : (double) cell->count;
+                *destination.real = cell_number(cell);
                 return 0;
         }
         if (cell->kind == CELL_COUNT && cell->count <= UINT64_MAX) {
@@ -121,6 +121,7 @@ static int create(const char *events, const char *const *metrics, pid_t tid, str
                 r = recorders_init(tp, error);
         if (r < 0)
                 return r;
+        tp->taken_tag = regions_find_taken_tag(tp->ledger.plan);
 
         struct window *window = &tp->window;
         window->tally = tally_new(window->plan);

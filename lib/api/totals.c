@@ -3,12 +3,16 @@
 struct running_totals *running_totals_new(const struct layout *layout)
 {
         struct running_totals *running;
-        size_t size = sizeof(*running) + layout->n_routes * sizeof(running->routes[0]);
+        size_t size = sizeof(*running) + layout->n_routes * sizeof(running->routes[0]) +
+                      HISTOGRAM_BUCKETS * sizeof(running->buckets[0]);
 
         /* Unlike calloc(), this takes the page faults now, and not inside some later region. */
         running = malloc(size);
-        if (running)
-                explicit_bzero(running, size);
+        if (!running)
+                return NULL;
+        explicit_bzero(running, size);
+        running->buckets = (void *) (running->routes + layout->n_routes);
+        atomic_init(&running->shortest, UINT64_MAX);
         return running;
 }
 
@@ -30,6 +34,8 @@ void running_totals_add(struct running_totals *running, const struct layout *lay
         uint32_t sequence = atomic_load_explicit(&running->sequence, memory_order_relaxed);
         uint64_t elapsed = end->time - begin->time;
 
+        if (elapsed < atomic_load_explicit(&running->shortest, memory_order_relaxed))
+                atomic_store_explicit(&running->shortest, elapsed, memory_order_release);
         if (elapsed > atomic_load_explicit(&running->longest, memory_order_relaxed))
                 atomic_store_explicit(&running->longest, elapsed, memory_order_release);
         increase(&running->buckets[histogram_bucket(elapsed)], 1);
@@ -75,6 +81,19 @@ static uint64_t copy_sums(const struct running_totals *running, size_t n_routes,
         }
 }
 
+/* The buckets are too many to catch between two calls, so they may be a few calls ahead. */
+static int add_durations(struct histogram **durations, const struct running_totals *running)
+{
+        uint32_t last = histogram_bucket(load(&running->longest));
+
+        for (uint32_t bucket = histogram_bucket(load(&running->shortest)); bucket <= last; bucket++) {
+                uint64_t count = load(&running->buckets[bucket]);
+                if (count > 0 && histogram_add(durations, bucket, count, load(&running->longest)) < 0)
+                        return -ENOMEM;
+        }
+        return 0;
+}
+
 int totals_add_running(struct totals *totals, const struct plan *plan, const struct layout *layout,
                        const struct running_totals *running)
 {
@@ -89,13 +108,8 @@ int totals_add_running(struct totals *totals, const struct plan *plan, const str
         for (size_t i = 0; i < layout->n_routes; i++)
                 if (tally_add(totals->tally, layout->routes[i].source, &sums->readings[i]) < 0)
                         return -ENOMEM;
-        /* The buckets are too many to catch between two calls, so they may be a few calls ahead. */
-        for (uint32_t bucket = 0; bucket < HISTOGRAM_BUCKETS; bucket++) {
-                uint64_t count = load(&running->buckets[bucket]);
-                if (count > 0 &&
-                    histogram_add(&totals->durations, bucket, count, load(&running->longest)) < 0)
-                        return -ENOMEM;
-        }
+        if (!totals->without_durations && add_durations(&totals->durations, running) < 0)
+                return -ENOMEM;
         totals->calls += calls;
         totals->time += sums->time;
         totals->threads++;
@@ -108,7 +122,7 @@ int totals_merge(struct totals *into, const struct totals *from)
                 return 0;
         if ((!into->tally && !(into->tally = tally_new(tally_plan(from->tally)))) ||
             tally_merge(into->tally, from->tally) < 0 ||
-            histogram_merge(&into->durations, from->durations) < 0)
+            (!into->without_durations && histogram_merge(&into->durations, from->durations) < 0))
                 return -ENOMEM;
 
         into->calls += from->calls;

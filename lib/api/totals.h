@@ -9,8 +9,8 @@
 /* One thread writes it without a lock, while any other may read. */
 struct running_totals {
         _Atomic uint32_t sequence; /* odd during a write */
-        _Atomic uint64_t calls, time, longest;
-        _Atomic uint64_t buckets[HISTOGRAM_BUCKETS];
+        _Atomic uint64_t calls, time, shortest, longest;
+        _Atomic uint64_t *buckets; /* after the routes, so that a short call touches one page */
         struct {
                 _Atomic uint64_t value, enabled, running;
         } routes[];
@@ -22,6 +22,7 @@ struct totals {
         uint64_t threads;
         struct tally *tally;
         struct histogram *durations;
+        bool without_durations; /* they cost the most to add up */
 };
 
 /* NULL when out of memory; free() releases it. */

@@ -247,6 +247,41 @@ static void exited_threads_fold_and_memory_stays_flat(_unused_ void **state)
         threadperf_free(tp);
 }
 
+/* The kernel reuses an id only after it has run through all the others, so the library gets ours. */
+static _Atomic pid_t forced_tid;
+
+pid_t gettid(void)
+{
+        return forced_tid ?: (pid_t) syscall(SYS_gettid);
+}
+
+static void a_reused_thread_id_has_all_its_rows(_unused_ void **state)
+{
+        struct threadperf *tp = new_counters(EVENTS, NULL, 0);
+
+        forced_tid = 7;
+        run_jobs(tp, 3);
+        work_once(tp);
+        assert_int_equal(result(tp, "job", 7, "calls"), 4);
+        assert_int_equal(result(tp, "job", THREADPERF_CALLING_THREAD, "calls"), 1);
+
+        forced_tid = 8;
+        run_jobs(tp, 1);
+        forced_tid = 9;
+        run_jobs(tp, 998);
+        assert_int_equal(result(tp, "job", 7, "calls"), 2);
+        assert_int_equal(result(tp, "job", 8, "calls"), 1);
+
+        run_jobs(tp, 3);
+        forced_tid = 0;
+        assert_int_equal(result(tp, "job", 7, "calls"), 1);
+        assert_refused(threadperf_region_result_by_name(tp, "job", 8, "calls", &value), -ENODATA,
+                       "that thread");
+        assert_int_equal(result(tp, "job", 9, "calls"), 1000);
+        assert_int_equal(result(tp, "job", THREADPERF_ALL_THREADS, "calls"), 1006);
+        threadperf_free(tp);
+}
+
 static pthread_barrier_t barrier;
 
 static void *outlive(void *slot)
@@ -304,6 +339,7 @@ int main(void)
                 cmocka_unit_test(tags_stay_text_in_the_sheet),
                 cmocka_unit_test(threads_record_while_another_reads),
                 cmocka_unit_test(exited_threads_fold_and_memory_stays_flat),
+                cmocka_unit_test(a_reused_thread_id_has_all_its_rows),
                 cmocka_unit_test(a_thread_may_outlive_the_object_and_a_fork),
         };
         return cmocka_run_group_tests(tests, NULL, NULL);
