@@ -100,15 +100,10 @@ static void *worker_main(void *argument)
 
 static int start_worker(struct worker *worker, const pthread_attr_t *attributes, struct error *error)
 {
-        size_t size = sample_size(worker->crew->layout);
-
-        worker->begin = malloc(size);
-        worker->end = malloc(size);
+        worker->begin = sample_new(worker->crew->layout);
+        worker->end = sample_new(worker->crew->layout);
         if (!worker->begin || !worker->end)
                 return error_memory(error);
-        /* Touched now, so that they do not fault while faults are counted. */
-        explicit_bzero(worker->begin, size);
-        explicit_bzero(worker->end, size);
 
         int r = -pthread_create(&worker->thread, attributes, worker_main, worker);
         if (r < 0)

@@ -53,12 +53,10 @@ static bool is_shown(enum field field, enum format format)
 
 static int check_tag(const struct plan *plan, const char *taken, struct error *error)
 {
-        for (size_t i = 0; i < plan_column_count(plan); i++)
-                if (streq(plan_column(plan, i)->column.name, taken)) {
-                        error_set(error, -EINVAL, "the tag '%s' is taken by a column of bench", taken);
-                        return error_remedy(error, -EINVAL, "use another tag");
-                }
-        return 0;
+        if (!plan_find_column(plan, taken, strlen(taken)))
+                return 0;
+        error_set(error, -EINVAL, "the tag '%s' is taken by a column of bench", taken);
+        return error_remedy(error, -EINVAL, "use another tag");
 }
 
 int results_add_columns(struct sheet *sheet, const struct plan *plan, enum format format, struct error *error)
@@ -78,9 +76,7 @@ int results_add_columns(struct sheet *sheet, const struct plan *plan, enum forma
                         return error_memory(error);
         }
 
-        const struct column status = { .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID };
-        return plan_add_columns(plan, sheet) < 0 || sheet_add_column(sheet, &status) < 0 ? error_memory(error)
-                                                                                         : 0;
+        return plan_add_columns(plan, sheet) < 0 || sheet_add_status(sheet) < 0 ? error_memory(error) : 0;
 }
 
 static int add_row(struct sheet *sheet, const struct scores *scores, size_t index, enum format format)

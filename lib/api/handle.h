@@ -32,8 +32,6 @@ struct threadperf {
         struct threadperf *prev, *next;
 };
 
-static const struct column status_column = { .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID };
-
 /* The first of the plan's tags that a column of the regions has too, or NULL. */
 const char *regions_find_taken_tag(const struct plan *plan);
 

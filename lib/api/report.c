@@ -167,7 +167,7 @@ static int add_columns(const struct plan *plan, struct sheet *sheet)
                     sheet_add_column(sheet, &column) < 0)
                         return -ENOMEM;
         }
-        return sheet_add_column(sheet, &status_column);
+        return sheet_add_status(sheet);
 }
 
 /* With no account, the row of the threads that were folded. */

@@ -41,6 +41,14 @@ struct sampler {
         struct reading latest[];
 };
 
+struct sample *sample_new(const struct layout *layout)
+{
+        struct sample *sample = malloc(sample_size(layout));
+        if (sample)
+                explicit_bzero(sample, sample_size(layout));
+        return sample;
+}
+
 static int read_lane(struct sampler *sampler, enum lane lane, struct reading *readings, struct error *error)
 {
         if (!sampler->groups[lane])
@@ -278,7 +286,7 @@ int sampler_new(const struct layout *layout, int32_t tid, struct sampler **ret, 
         sampler->layout = layout;
         sampler->switch_bell = sampler->fault_bell = BELL_NONE;
 
-        _cleanup_free_ struct sample *trial = malloc(sample_size(layout));
+        _cleanup_free_ struct sample *trial = sample_new(layout);
         sampler->refusals = calloc(layout->n_routes + 1, sizeof(*sampler->refusals));
         if (!trial || !sampler->refusals)
                 return error_memory(error);

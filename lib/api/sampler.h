@@ -16,6 +16,9 @@ static inline size_t sample_size(const struct layout *layout)
         return sizeof(struct sample) + layout->n_routes * sizeof(struct reading);
 }
 
+/* Touched already, so that it does not fault while faults are counted. NULL when out of memory. */
+struct sample *sample_new(const struct layout *layout);
+
 /* With a `tid` of 0 it counts the calling thread, which alone may then take samples. */
 int sampler_new(const struct layout *layout, int32_t tid, struct sampler **ret, struct error *error);
 void sampler_free(struct sampler *sampler);

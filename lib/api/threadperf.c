@@ -125,13 +125,10 @@ static int create(const char *events, const char *const *metrics, pid_t tid, str
 
         struct window *window = &tp->window;
         window->tally = tally_new(window->plan);
-        window->begin = malloc(sample_size(&tp->layout));
-        window->end = malloc(sample_size(&tp->layout));
+        window->begin = sample_new(&tp->layout);
+        window->end = sample_new(&tp->layout);
         if (!window->tally || !window->begin || !window->end)
                 return error_memory(error);
-        /* Touched now, so that they do not fault inside the first window. */
-        explicit_bzero(window->begin, sample_size(&tp->layout));
-        explicit_bzero(window->end, sample_size(&tp->layout));
 
         struct recorder *recorder;
         r = tid > 0 ? sampler_new(&tp->layout, tid, &window->other_thread, error)

@@ -143,8 +143,7 @@ static int print(const char *function, struct threadperf *tp, enum format format
                 return refuse_null(function);
 
         _cleanup_(sheet_freep) struct sheet *sheet = sheet_new();
-        if (!sheet || plan_add_columns(tp->window.plan, sheet) < 0 ||
-            sheet_add_column(sheet, &status_column) < 0)
+        if (!sheet || plan_add_columns(tp->window.plan, sheet) < 0 || sheet_add_status(sheet) < 0)
                 return error_memory(error);
 
         if (part == SHEET_RESULT) {

@@ -5,8 +5,7 @@
 #include "base/cleanup.h"
 #include "base/clock.h"
 #include "base/parse.h"
-
-#define DIGITS "0123456789"
+#include "base/text.h"
 
 static int refuse(const char *text, const char *why, struct error *error)
 {
@@ -18,7 +17,7 @@ static int refuse(const char *text, const char *why, struct error *error)
 
 static bool skip(const char **at, const char *any_of)
 {
-        bool found = **at && strchr(any_of, **at);
+        bool found = is_one_of(**at, any_of);
         *at += found;
         return found;
 }

@@ -3,6 +3,15 @@
 
 #include "base/buffer.h"
 
+#define DIGITS "0123456789"
+#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+static inline bool is_one_of(char byte, const char *set)
+{
+        return byte != '\0' && strchr(set, byte);
+}
+
 /* Decodes one character and returns its length in bytes, or 0 if the bytes there are not valid UTF-8. */
 size_t text_decode(const char *text, uint32_t *ret_character);
 

@@ -36,5 +36,3 @@ int config_is_drop_in(const struct dirent *entry)
         const char *suffix = strrchr(entry->d_name, '.');
         return entry->d_name[0] != '.' && suffix && streq(suffix, ".conf");
 }
-
-/* Not alphasort(), which follows the locale. */

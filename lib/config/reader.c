@@ -6,9 +6,9 @@
 #include <ini.h>
 
 #include "base/cleanup.h"
+#include "base/text.h"
 #include "config/value.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define NO_BREAK_SPACE "\xc2\xa0"
 
 struct reader {

@@ -2,11 +2,6 @@
 
 #include "base/text.h"
 
-static bool is_one_of(char byte, const char *set)
-{
-        return byte && strchr(set, byte);
-}
-
 char *value_trim(char *text)
 {
         text += strspn(text, BLANKS);
@@ -45,7 +40,7 @@ static int cut_comment(char *text, enum value_form form, struct error *error)
                 bool in_name = form == VALUE_NAME && *at == '#';
                 if (in_name && is_one_of(at[1], "*?["))
                         continue;
-                if (in_name && is_one_of(at[1], "0123456789")) {
+                if (in_name && is_one_of(at[1], DIGITS)) {
                         error_set(error, -EINVAL, "'%.64s' could be part of the name or a comment", at);
                         return error_remedy(error, -EINVAL, "put the name in quotes");
                 }

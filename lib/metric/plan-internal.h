@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/cleanup.h"
+#include "base/lookup.h"
 #include "metric/expression.h"
 #include "metric/option.h"
 
@@ -48,7 +49,6 @@ struct plan {
 
 /* plan.c */
 
-const struct measure *plan_find_column(const struct plan *plan, const char *name, size_t length);
 /* The source of an event, under any of its names, on all CPUs. NO_SOURCE if there is none. */
 size_t plan_find_source(const struct plan *plan, const char *event);
 /* Finds or adds a source. `place` has one value or range, never `each`; `group` may be 0. */

@@ -1,7 +1,6 @@
 #include "metric/plan-internal.h"
 
 #include <inttypes.h>
-#include <uthash.h>
 
 #include "base/array.h"
 #include "metric/event.h"
@@ -10,45 +9,6 @@ enum {
         /* The general counters that nearly every PMU has. A larger group might never run. */
         GROUP_SIZE_MAX = 4
 };
-
-struct lookup {
-        UT_hash_handle hh;
-        size_t index;
-        char key[];
-};
-
-static const struct lookup *lookup_find(const struct lookup *table, const char *key, size_t length)
-{
-        const struct lookup *found;
-        HASH_FIND(hh, table, key, (unsigned) length, found);
-        return found;
-}
-
-/* Returns the table's copy of the key, or NULL. */
-static const char *lookup_add(struct lookup **table, const char *key, size_t index)
-{
-        size_t length = strlen(key);
-        struct lookup *entry = malloc(sizeof(*entry) + length + 1);
-        if (!entry)
-                return NULL;
-
-        entry->index = index;
-        memcpy(entry->key, key, length + 1);
-        HASH_ADD_KEYPTR(hh, *table, entry->key, (unsigned) length, entry);
-        if (entry->hh.tbl)
-                return entry->key;
-        free(entry);
-        return NULL;
-}
-
-static void lookup_free(struct lookup *table)
-{
-        struct lookup *entry = table;
-
-        HASH_CLEAR(hh, table);
-        while (entry)
-                free(TAKE(entry, entry->hh.next));
-}
 
 static const char *default_events(const struct plan_spec *spec, bool hardware)
 {
@@ -122,8 +82,8 @@ void plan_free(struct plan *plan)
         }
         for (size_t i = 0; i < plan->n_formulas; i++)
                 formula_done(&plan->formulas[i]);
-        lookup_free(plan->columns_by_name);
-        lookup_free(plan->sources_by_key);
+        lookup_done(&plan->columns_by_name);
+        lookup_done(&plan->sources_by_key);
         free(plan->sources);
         free(plan->columns);
         free(plan->formulas);
@@ -176,7 +136,7 @@ static int append_source(struct plan *plan, const char *key, const struct option
 
         if (!event || (place->place && !cpus) ||
             ARRAY_RESERVE(plan->sources, plan->sources_capacity, plan->n_sources + 1) < 0 ||
-            !lookup_add(&plan->sources_by_key, key, plan->n_sources))
+            !lookup_need(&plan->sources_by_key, key, plan->n_sources))
                 return -ENOMEM;
         if (cpus)
                 option_cpus(place->place, topology, place->where, cpus);
@@ -199,7 +159,7 @@ int plan_need_source(struct plan *plan, const char *event, const struct options 
         const struct lookup *found = lookup_find(plan->sources_by_key, buffer_text(&key), key.length);
 
         /* As in perf, an event that stands in two groups is counted in each. */
-        uint32_t present = found ? plan->sources[found->index].group : 0;
+        uint32_t present = found ? plan->sources[found->number].group : 0;
         if (group > 0 && present > 0 && present != group) {
                 buffer_printf(&key, " group %" PRIu32, group);
                 found = lookup_find(plan->sources_by_key, buffer_text(&key), key.length);
@@ -207,7 +167,7 @@ int plan_need_source(struct plan *plan, const char *event, const struct options 
         if (key.failed || (!found && append_source(plan, key.data, place, topology) < 0))
                 return -ENOMEM;
 
-        *ret = found ? found->index : plan->n_sources - 1;
+        *ret = found ? found->number : plan->n_sources - 1;
         if (group > 0)
                 plan->sources[*ret].group = group;
         return 0;
@@ -267,7 +227,7 @@ const struct measure *plan_column(const struct plan *plan, size_t index)
 const struct measure *plan_find_column(const struct plan *plan, const char *name, size_t length)
 {
         const struct lookup *found = lookup_find(plan->columns_by_name, name, length);
-        return found ? &plan->columns[found->index] : NULL;
+        return found ? &plan->columns[found->number] : NULL;
 }
 
 int plan_check_name(const struct plan *plan, const char *name, const char *text, size_t offset,
@@ -294,13 +254,14 @@ int plan_append_column(struct plan *plan, const struct measure *measure)
 {
         if (ARRAY_RESERVE(plan->columns, plan->columns_capacity, plan->n_columns + 1) < 0)
                 return -ENOMEM;
-        const char *name = lookup_add(&plan->columns_by_name, measure->column.name, plan->n_columns);
+        const struct lookup *name =
+                lookup_need(&plan->columns_by_name, measure->column.name, plan->n_columns);
         if (!name)
                 return -ENOMEM;
 
         plan->columns[plan->n_columns] = *measure;
         struct column *column = &plan->columns[plan->n_columns++].column;
-        column->name = name;
+        column->name = name->key;
         if (column->id == COLUMN_NO_ID || (column->id >= 0 && plan->fixed_ids >> column->id & 1))
                 column->id = plan->next_id++;
         else if (column->id >= 0)

@@ -87,6 +87,8 @@ int plan_mark_unavailable(struct plan *plan, size_t source, const struct error *
 size_t plan_column_count(const struct plan *plan);
 int plan_add_columns(const struct plan *plan, struct sheet *sheet);
 const struct measure *plan_column(const struct plan *plan, size_t index);
+/* By its tag, or NULL. */
+const struct measure *plan_find_column(const struct plan *plan, const char *name, size_t length);
 
 /* Looks up an event id or tag, or an event of the plan with @rate, @average or @utilization. */
 int plan_query(const struct plan *plan, const char *query, struct measure *ret, struct error *error);

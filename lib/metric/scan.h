@@ -1,21 +1,14 @@
 /* Small steps through typed text. The locale plays no part. */
 #pragma once
 
-#include "base/buffer.h"
+#include "base/text.h"
 
 #define BLANKS " \t\r\n"
-#define DIGITS "0123456789"
-#define LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
 
 /* A part of some text, kept as pointers so that an error can give its position. */
 struct slice {
         const char *start, *end;
 };
-
-static inline bool is_one_of(char byte, const char *set)
-{
-        return byte != '\0' && strchr(set, byte);
-}
 
 static inline const char *skip_blanks(const char *at)
 {

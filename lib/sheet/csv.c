@@ -8,8 +8,6 @@
 #include "sheet/spreadsheet.h"
 #include "sheet/value.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 struct writer {
         const struct sheet_style *style;
         struct notation notation;

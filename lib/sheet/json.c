@@ -61,7 +61,7 @@ void json_add_text(const char *text, struct buffer *out)
 /* Columns may be named after pools. A reader would keep only one of two with the same key. */
 static int make_keys(struct writer *writer, const struct sheet *sheet)
 {
-        _cleanup_(names_done) struct names *taken = NULL;
+        _cleanup_(lookup_done) struct lookup *taken = NULL;
         _cleanup_(buffer_done) struct buffer key = { 0 };
 
         if (names_count(&taken, SHARE_KEY) == 0)

@@ -23,8 +23,8 @@ struct exposition {
         struct family *families;
         size_t n_families;
         size_t families_capacity;
-        struct names *family_names;
-        struct names *series;
+        struct lookup *family_names;
+        struct lookup *series;
         struct buffer labels;    /* of the row at hand, with commas between */
         struct buffer timestamp; /* of the row at hand, after a space */
         struct buffer scratch;
@@ -41,8 +41,8 @@ static void exposition_done(struct exposition *exposition)
         for (size_t i = 0; i < exposition->n_families; i++)
                 buffer_done(&exposition->families[i].samples);
         free(exposition->families);
-        names_done(&exposition->family_names);
-        names_done(&exposition->series);
+        lookup_done(&exposition->family_names);
+        lookup_done(&exposition->series);
         buffer_done(&exposition->labels);
         buffer_done(&exposition->timestamp);
         buffer_done(&exposition->scratch);
@@ -99,7 +99,7 @@ static int find_family(struct exposition *exposition, const struct sheet *sheet,
         return 0;
 }
 
-static const char *take_label(struct names **taken, const char *column, struct buffer *name)
+static const char *take_label(struct lookup **taken, const char *column, struct buffer *name)
 {
         buffer_clear(name);
         if (!(*column >= 'a' && *column <= 'z'))
@@ -108,7 +108,7 @@ static const char *take_label(struct names **taken, const char *column, struct b
         return name->failed ? NULL : names_take(taken, name->data, "_", "");
 }
 
-static int route_columns(struct exposition *exposition, const struct sheet *sheet, struct names **labels,
+static int route_columns(struct exposition *exposition, const struct sheet *sheet, struct lookup **labels,
                          struct route *routes)
 {
         static const char *const reserved[] = { "le", "quantile", REPEAT_LABEL, STATUS_LABEL };
@@ -271,7 +271,7 @@ static void add_cell(const struct exposition *exposition, struct family *family,
 static int add_sheet(struct exposition *exposition, const struct sheet *sheet)
 {
         size_t count = sheet_column_count(sheet);
-        _cleanup_(names_done) struct names *labels = NULL;
+        _cleanup_(lookup_done) struct lookup *labels = NULL;
         _cleanup_free_ struct route *routes = calloc(count + 1, sizeof(*routes));
         if (!routes || route_columns(exposition, sheet, &labels, routes) < 0)
                 return -ENOMEM;

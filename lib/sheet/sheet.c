@@ -74,6 +74,12 @@ int sheet_add_column(struct sheet *sheet, const struct column *column)
         return 0;
 }
 
+int sheet_add_status(struct sheet *sheet)
+{
+        return sheet_add_column(
+                sheet, &(struct column){ .name = "status", .kind = COLUMN_STATUS, .id = COLUMN_NO_ID });
+}
+
 struct cell *sheet_add_row(struct sheet *sheet)
 {
         size_t used = sheet->n_cells;

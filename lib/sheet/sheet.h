@@ -141,6 +141,8 @@ DEFINE_CLEANUP(struct sheet *, sheet_free)
 
 /* All columns come before the first row. The name is copied. */
 int sheet_add_column(struct sheet *sheet, const struct column *column);
+/* Adds the column `status`. */
+int sheet_add_status(struct sheet *sheet);
 /* A row of NA cells to fill in, valid until the next call; NULL when out of memory. */
 struct cell *sheet_add_row(struct sheet *sheet);
 /* A copy of the text that lives as long as the sheet's rows; NULL when out of memory. */
