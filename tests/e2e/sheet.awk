@@ -59,6 +59,9 @@ BEGIN {
         if (mode == "rows")
                 next
         value = field(ENVIRON["COLUMN"])
+        # Rows add up without a thread that polling met only after its work.
+        if (mode == "sum" && value == "NA" && ("status" in position) && field("status") ~ /polled/)
+                next
         if (mode == "cells")
                 print value
         else if (mode == "sum" && value !~ /^-?[0-9.]+$/)
