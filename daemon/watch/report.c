@@ -65,7 +65,7 @@ static int add_columns(const struct watch *watch, const struct sheet_query *quer
                                           view->columns[i].field < 0 ? COLUMN_ID : COLUMN_TEXT, 0);
         return r ?: add_column(sheet, "threads", COLUMN_THREADS, 0)
                  ?: plan_add_columns(watch->plan, sheet)
-                 ?: add_column(sheet, "status", COLUMN_STATUS, 0);
+                 ?: sheet_add_status(sheet);
 }
 
 static struct cell label_cell(const struct rows *rows, const struct row *row, int field, bool last)

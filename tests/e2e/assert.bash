@@ -37,7 +37,7 @@ assert_near() {
 # These read a CSV or JSON sheet from FILE (- is stdin), and keep the rows in which every KEY is VALUE.
 #       cells FILE COLUMN [KEY=VALUE...]        a line for each row; JSON's null is NA
 #       cell ...                                the same, but fails unless there is exactly one row
-#       sum ...                                 their sum, 0 for no rows; fails on NA
+#       sum ...                                 their sum, 0 for no rows; fails on NA, but in a `polled` row
 #       rows FILE [KEY=VALUE...]                how many there are
 cells() {
         read_sheet cells "$@"
