@@ -224,10 +224,10 @@ int link_ask(struct link *link, const struct request *request, struct error *err
         r = peek(link, &first, error);
         if (r < 0)
                 return r;
-        if (first.kind != FRAME_DENIED || first.length == 0)
+        if (first.kind != FRAME_DENIED)
                 return 0;
 
-        error_set(error, -EACCES, "%.*s", (int) first.length - 1, first.payload);
+        error_set(error, -EACCES, "%.*s", frame_line_length(&first), first.payload);
         return error_remedy(error, -EACCES, ACCESS_REMEDY);
 }
 

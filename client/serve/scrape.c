@@ -104,7 +104,7 @@ static int take_frame(struct scrape *scrape, const struct frame *frame, struct e
                                                                                      : 0;
         case FRAME_ERROR:
         case FRAME_DENIED:
-                error_set(error, -EIO, "%.*s", (int) MAX(frame->length, 1) - 1, frame->payload);
+                error_set(error, -EIO, "%.*s", frame_line_length(frame), frame->payload);
                 return frame->kind == FRAME_DENIED ? error_remedy(error, -EACCES, ACCESS_REMEDY) : -EIO;
         case FRAME_EXIT:
                 return frame->status == 0 ? 1 : error_set(error, -EIO, "the daemon's reply failed");

@@ -36,13 +36,13 @@ static int take_error(struct feed *feed, struct frame *frame, struct error *erro
 {
         struct error ignored;
 
-        error_set(error, -EIO, "%.*s", (int) MAX(frame->length, 1) - 1, frame->payload);
+        error_set(error, -EIO, "%.*s", frame_line_length(frame), frame->payload);
         while (link_read(feed->session.link, frame, &ignored) >= 0) {
                 if (frame->kind == FRAME_EXIT)
                         return frame->status == EXIT_USAGE         ? -EINVAL
                                : frame->status == EXIT_UNAVAILABLE ? -ENODATA
                                                                    : -EIO;
-                error_remedy(error, -EIO, "%.*s", (int) MAX(frame->length, 1) - 1, frame->payload);
+                error_remedy(error, -EIO, "%.*s", frame_line_length(frame), frame->payload);
         }
         return -EIO;
 }
@@ -60,7 +60,7 @@ static int take_frame(struct feed *feed, struct strings *notes, struct error *er
         if (frame.kind == FRAME_OUT)
                 return take_output(feed, &frame, error) ?: FRAME_OUT;
         if (frame.kind == FRAME_NOTE) {
-                _cleanup_free_ char *note = strndup(frame.payload, MAX(frame.length, 1) - 1);
+                _cleanup_free_ char *note = strndup(frame.payload, (size_t) frame_line_length(&frame));
                 if (!note || strings_add(notes, note) < 0)
                         return error_memory(error);
         }

@@ -7,6 +7,7 @@
 
 #include "base/cleanup.h"
 #include "base/text.h"
+#include "client/output.h"
 
 enum {
         ESCAPE_DELAY_MS = 25,
@@ -42,7 +43,7 @@ int paint_begin(struct error *error)
         keypad(stdscr, TRUE);
         nodelay(stdscr, TRUE);
         set_escdelay(ESCAPE_DELAY_MS);
-        if (!*(getenv("NO_COLOR") ?: "") && has_colors() && start_color() == OK &&
+        if (output_takes_color(STDOUT_FILENO) && has_colors() && start_color() == OK &&
             use_default_colors() == OK) {
                 add_color(LOOK_HEAD, COLOR_CYAN);
                 add_color(LOOK_SORTED, COLOR_CYAN);

@@ -4,6 +4,7 @@
 #include <uthash.h>
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 
 struct trail {
         UT_hash_handle hh;
@@ -49,16 +50,6 @@ static struct trail *find_or_add(struct trail **trails, const struct buffer *key
         return NULL;
 }
 
-/* FNV-1a. Unlike a counter, it gives a pool that returns after a long absence the same id. */
-static uint64_t id_of(const struct buffer *key)
-{
-        uint64_t hash = UINT64_C(0xcbf29ce484222325);
-
-        for (size_t i = 0; i < key->length; i++)
-                hash = (hash ^ (unsigned char) key->data[i]) * UINT64_C(0x100000001b3);
-        return hash;
-}
-
 int trails_extend(struct trail **trails, uint64_t number, struct step *step)
 {
         _cleanup_(buffer_done) struct buffer key = { 0 };
@@ -77,7 +68,8 @@ int trails_extend(struct trail **trails, uint64_t number, struct step *step)
                 trail->values[number % TRAIL_LENGTH] = (float) pool->cpu;
                 trail->last_step = number;
 
-                pool->id = id_of(&key);
+                /* Unlike a counter, this gives a pool that returns after a long absence the same id. */
+                pool->id = hash_bytes(key.data, key.length);
                 for (uint64_t age = 0; age < TRAIL_LENGTH; age++)
                         pool->trail[TRAIL_LENGTH - 1 - age] =
                                 age < number ? trail->values[(number - age) % TRAIL_LENGTH] : NAN;

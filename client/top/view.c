@@ -87,7 +87,7 @@ static int compare_field(const struct view *view, const struct entry *a, const s
                 return strcasecmp(entry_text(a, field), entry_text(b, field));
 
         double x = entry_number(view, a, field), y = entry_number(view, b, field);
-        return field == FIELD_PID || field == FIELD_TID ? (x > y) - (x < y) : (x < y) - (x > y);
+        return field == FIELD_PID || field == FIELD_TID ? COMPARE(x, y) : COMPARE(y, x);
 }
 
 static int compare_rows(const void *a_pointer, const void *b_pointer, void *context)
@@ -102,7 +102,7 @@ static int compare_rows(const void *a_pointer, const void *b_pointer, void *cont
         return r ?: compare_field(view, a, b, listing->sort) * (listing->reversed ? -1 : 1)
                  ?: compare_field(view, a, b, FIELD_PROCESS)
                  ?: compare_field(view, a, b, FIELD_NAME)
-                 ?: (a->id > b->id) - (a->id < b->id);
+                 ?: COMPARE(a->id, b->id);
 }
 
 static bool matches(const char *filter, const struct entry *entry)

@@ -4,8 +4,6 @@
 
 #include "base/cleanup.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 static int by_ids(const void *left, const void *right)
 {
         const struct line *a = *(struct line *const *) left, *b = *(struct line *const *) right;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/cleanup.h"
+#include "base/hash.h"
 #include "client/trace/facts.h"
 #include "client/trace/perfetto.pb-c.h"
 
@@ -90,14 +91,9 @@ static void add_track(struct perfetto *perfetto, Perfetto__Track *track, uint64_
         add_packet(perfetto, &packet, 0);
 }
 
-/* FNV-1a. */
 static uint64_t uuid_of(const char *name)
 {
-        uint64_t hash = UINT64_C(14695981039346656037);
-
-        for (; *name; name++)
-                hash = (hash ^ (uint8_t) *name) * UINT64_C(1099511628211);
-        return OWN_TRACK | hash;
+        return OWN_TRACK | hash_bytes(name, strlen(name));
 }
 
 static void add_named_track(struct perfetto *perfetto, const char *name, Perfetto__Counter *counter,

@@ -160,11 +160,7 @@ static int by_start(const void *left, const void *right)
 {
         const struct trace_run *a = left, *b = right;
 
-        if (a->start != b->start)
-                return a->start > b->start ? 1 : -1;
-        if (a->duration != b->duration)
-                return a->duration > b->duration ? 1 : -1;
-        return (a->span > b->span) - (a->span < b->span);
+        return COMPARE(a->start, b->start) ?: COMPARE(a->duration, b->duration) ?: COMPARE(a->span, b->span);
 }
 
 static int take_runs(struct timeline *timeline)

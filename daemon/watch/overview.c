@@ -4,8 +4,6 @@
 #include "base/cleanup.h"
 #include "daemon/watch/window.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
-
 /* A pool's row or a thread's. Sorted, each pool is followed by its threads. */
 struct entry {
         uint64_t pool_serial;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/param.h> /* MIN, MAX */
 
+#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define ELEMENTSOF(array) (sizeof(array) / sizeof((array)[0]))
 #define _printf_(format_at, first_at) __attribute__((format(printf, format_at, first_at)))
 #define _unused_ __attribute__((unused))

@@ -4,7 +4,6 @@
 
 #include "sheet/value.h"
 
-#define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define NO_COLUMN SIZE_MAX
 #define SIGN_BIT (UINT64_C(1) << 63)
 

@@ -28,6 +28,12 @@ struct frame {
         int status; /* of FRAME_EXIT */
 };
 
+/* Of a frame that holds a line, without its newline: for "%.*s". */
+static inline int frame_line_length(const struct frame *frame)
+{
+        return (int) MAX(frame->length, 1) - 1;
+}
+
 /* Splits a long payload over several frames. */
 void frame_add(struct buffer *out, enum frame_kind kind, const char *payload, size_t length);
 /* The same, and empties `payload`. `out` takes over its memory, since faulting in a second copy of a large
