@@ -2,7 +2,7 @@
 
 #include "base/text.h"
 #include "daemon/server/verb-metrics.h"
-#include "daemon/watch/spans.h"
+#include "daemon/watch/histograms.h"
 #include "metric/bucket.h"
 #include "sheet/order.h"
 #include "sheet/value.h"

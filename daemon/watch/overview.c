@@ -102,7 +102,7 @@ static void visit_row(const struct tour *tour, enum view view, const struct row 
                 .view = view,
                 .unit = "",
                 .process = "",
-                .name = row == rows->exited ? ROW_EXITED : ROW_OTHER,
+                .name = rows_folded_name(rows, row),
                 .pid = row->ids.pid,
                 .tid = row->ids.tid,
                 .threads = row->peak,
@@ -114,7 +114,7 @@ static void visit_row(const struct tour *tour, enum view view, const struct row 
                 about.cpu = cell_count(tally_sum(row->tally, tour->cpu_source).value);
         if (view == VIEW_THREAD) {
                 about.name = row_label(row, THREAD_NAME);
-        } else if (row != rows->exited && row != rows->other) {
+        } else if (!about.name) {
                 about.unit = row_label(row, POOL_UNIT);
                 about.process = row_label(row, POOL_PROCESS);
                 about.name = row_label(row, POOL_NAME);

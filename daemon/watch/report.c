@@ -74,9 +74,8 @@ static struct cell label_cell(const struct rows *rows, const struct row *row, in
                 int32_t id = field == FIELD_PID ? row->ids.pid : row->ids.tid;
                 return id > 0 ? cell_count((uint32_t) id) : (struct cell){ .kind = CELL_BLANK };
         }
-        if (row == rows->exited || row == rows->other)
-                return cell_text(!last ? "" : row == rows->exited ? ROW_EXITED : ROW_OTHER);
-        return cell_text(row_label(row, (size_t) field));
+        const char *folded = rows_folded_name(rows, row);
+        return cell_text(!folded ? row_label(row, (size_t) field) : last ? folded : "");
 }
 
 int watch_note_reasons(const struct watch *watch, struct strings *notes)

@@ -72,6 +72,12 @@ void rows_done(struct rows *rows);
 void row_key_add(struct row_key *key, const char *label);
 const char *row_label(const struct row *row, size_t index);
 
+/* NULL unless it is one of the two that others are folded into, which have no labels. */
+static inline const char *rows_folded_name(const struct rows *rows, const struct row *row)
+{
+        return row == rows->exited ? ROW_EXITED : row == rows->other ? ROW_OTHER : NULL;
+}
+
 /* Past the limit, or out of memory, it is `other`. */
 struct row *rows_acquire(struct rows *rows, const struct row_key *key);
 void rows_release(struct rows *rows, struct row *row);

@@ -13,8 +13,8 @@ void pool_add_label(const char *unit, const char *process, const char *pool, str
 
 static void add_label(const struct rows *rows, enum view view, const struct row *row, struct buffer *out)
 {
-        if (row == rows->exited || row == rows->other)
-                buffer_puts(out, row == rows->exited ? ROW_EXITED : ROW_OTHER);
+        if (rows_folded_name(rows, row))
+                buffer_puts(out, rows_folded_name(rows, row));
         else if (view == VIEW_POOL)
                 pool_add_label(row_label(row, POOL_UNIT), row_label(row, POOL_PROCESS),
                                row_label(row, POOL_NAME), out);
@@ -43,19 +43,12 @@ static struct judged_row describe(const struct watch *watch, enum view view, con
         };
 }
 
-static const struct row *next_row(const struct watch *watch, enum view view, const struct row *row)
-{
-        if (view == VIEW_TOTAL)
-                return row ? NULL : watch->views[view].other;
-        return rows_next(&watch->views[view], row);
-}
-
 int watch_judge_window(const struct watch *watch, enum view view, struct judge *judge, struct error *error)
 {
         _cleanup_(buffer_done) struct buffer label = { 0 };
         int r = 0;
 
-        for (const struct row *row = NULL; r >= 0 && (row = next_row(watch, view, row));) {
+        for (const struct row *row = NULL; r >= 0 && (row = watch_next_row(watch, view, row));) {
                 const struct judged_row judged = describe(watch, view, row, &label);
                 r = label.failed ? error_memory(error) : judge_add_row(judge, &judged, error);
         }
@@ -81,7 +74,7 @@ static bool keep_view(struct watch *watch, enum view view)
 {
         _cleanup_(buffer_done) struct buffer label = { 0 };
 
-        for (const struct row *row = NULL; (row = next_row(watch, view, row));) {
+        for (const struct row *row = NULL; (row = watch_next_row(watch, view, row));) {
                 struct judged_row *kept = &watch->opening.rows[watch->opening.n_rows++];
                 struct tally *copy = tally_new(watch->plan);
 
@@ -101,7 +94,7 @@ void watch_keep_opening(struct watch *watch, int64_t second)
 
         if (!opening->restarted || opening->second > 0)
                 return;
-        for (const struct row *row = NULL; (row = next_row(watch, VIEW_POOL, row));)
+        for (const struct row *row = NULL; (row = watch_next_row(watch, VIEW_POOL, row));)
                 count++;
 
         opening->second = second;

@@ -14,9 +14,8 @@ struct criterion {
 
 static const char *label_of(const struct rows *rows, const struct row *row, size_t label)
 {
-        if (row != rows->exited && row != rows->other)
-                return row_label(row, label);
-        return label != POOL_NAME ? "" : row == rows->exited ? ROW_EXITED : ROW_OTHER;
+        const char *folded = rows_folded_name(rows, row);
+        return !folded ? row_label(row, label) : label == POOL_NAME ? folded : "";
 }
 
 static bool names_unit(const char *pattern, const char *unit)

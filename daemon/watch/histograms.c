@@ -1,4 +1,4 @@
-#include "daemon/watch/spans.h"
+#include "daemon/watch/histograms.h"
 
 #include <stdlib.h>
 
