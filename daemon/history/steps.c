@@ -6,6 +6,7 @@
 #include "base/array.h"
 #include "daemon/history/merge.h"
 #include "daemon/history/source.h"
+#include "daemon/watch/filter.h"
 #include "daemon/watch/window.h"
 
 enum {
@@ -16,6 +17,7 @@ enum {
 struct steps {
         struct watch *watch;
         struct steps_query query;
+        struct row_filter filter;
         int64_t asked_since, first_second; /* the latter of the watch's history */
         struct record_source *source;
         struct merge merge;
@@ -35,6 +37,7 @@ void steps_free(struct steps *steps)
         record_source_free(steps->source);
         merge_done(&steps->merge);
         watch_free(steps->watch);
+        row_filter_done(&steps->filter);
         free(steps->pools);
         free(steps);
 }
@@ -178,6 +181,11 @@ void steps_rewind(struct steps *steps, int64_t step)
         series_set_next_step(&steps->merge.set);
 }
 
+void steps_narrow(struct steps *steps, struct row_filter *filter)
+{
+        steps->filter = TAKE(*filter, (struct row_filter){ 0 });
+}
+
 struct watch *steps_watch(const struct steps *steps)
 {
         return steps->watch;
@@ -225,11 +233,13 @@ static int describe_step(struct steps *steps, struct error *error)
         step->total = row_of(steps, merge->set.total);
         step->n_pools = 0;
         for (const struct series *pool = merge->set.touched; pool; pool = pool->next_touched) {
-                if (!merge->observed && pool->census.present == 0)
+                const struct step_row row = row_of(steps, pool);
+                if ((!merge->observed && pool->census.present == 0) ||
+                    !row_filter_passes(&steps->filter, row.unit, row.process, row.pool))
                         continue;
                 if (ARRAY_RESERVE(steps->pools, steps->capacity, step->n_pools + 1) < 0)
                         return error_memory(error);
-                steps->pools[step->n_pools++] = row_of(steps, pool);
+                steps->pools[step->n_pools++] = row;
         }
         step->pools = steps->pools;
         return STEPS_READY;

@@ -50,6 +50,9 @@ int steps_new(struct history *history, const char *id_or_name, const struct step
               struct steps **ret, struct strings *notes, struct error *error);
 void steps_free(struct steps *steps);
 
+/* Takes the filter over. Steps then hold only the pools that pass it, beside the whole total. */
+void steps_narrow(struct steps *steps, struct row_filter *filter);
+
 /* The walk's own copy, with the id, name and plan, and without rows. */
 struct watch *steps_watch(const struct steps *steps);
 /* As cut, and with the step chosen. */

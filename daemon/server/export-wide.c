@@ -240,7 +240,7 @@ int export_wide(struct call *call, const struct request *request, const struct l
         wide->limit = MIN(layout->limit, POOL_COLUMNS_MAX);
         wide->of_threads = streq(tag, "threads");
         wide->measure = (struct measure){ .column = TABLE_COLUMN(tag, COLUMN_GAUGE), .source = NO_SOURCE };
-        int r = walk_open(call, request->operands.items[0], query, &wide->walk.steps, error);
+        int r = walk_open_narrowed(call, request, layout, query, &wide->walk.steps, error);
         if (r < 0)
                 return r;
 

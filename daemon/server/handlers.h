@@ -1,7 +1,7 @@
 /* From a request's line to the function that answers it. */
 #pragma once
 
-#include "daemon/server/call.h"
+#include "daemon/server/layout.h"
 
 /* Answers in full, or begins a stream. See line_split() for what happens to the line. */
 void handle_line(struct call *call, char *line, size_t length);
@@ -24,9 +24,9 @@ handler_t get_from_history;
 int sheet_from_history(struct call *call, const struct request *request, enum sheet_part part,
                        struct error *error);
 
-void row_filter_done(struct row_filter *filter);
-int row_filter_from_request(struct call *call, const struct request *request, struct row_filter *filter,
-                            struct error *error);
+/* Answers head, result or show. `histogram` is a tag, or NULL. */
+int send_watch(struct call *call, struct watch *watch, const struct sheet_query *query, const char *histogram,
+               const struct layout *layout, enum sheet_part part, struct error *error);
 /* Answers a get that ended with `code`: with the value, or for -ENODATA with NA. Returns the reply's code. */
 int send_value(struct call *call, int code, const struct cell *value, struct error *error);
 /* A bare number has no status beside it, so a note says if counts were lost. */

@@ -32,14 +32,14 @@ static void selection_done(struct selection *selection)
         free(selection->order);
 }
 
-static int select_rows(struct watch *watch, const char *tag, const struct layout *layout,
-                       struct selection *selection, struct error *error)
+static int select_rows(struct watch *watch, const struct sheet_query *query, const char *tag,
+                       const struct layout *layout, struct selection *selection, struct error *error)
 {
         /* They are about other columns. */
         _cleanup_(strings_done) struct strings notes = { 0 };
 
-        int r = watch_histograms(watch, layout->view, tag, &selection->histograms, error)
-                        ?: watch_sheet(watch, &(struct sheet_query){ .view = layout->view }, &selection->sheet, &notes, error)
+        int r = watch_histograms(watch, query, tag, &selection->histograms, error)
+                        ?: watch_sheet(watch, query, &selection->sheet, &notes, error)
                         ?: order_rows(selection->sheet, layout->sort, SIZE_MAX, &selection->order, error);
         if (r < 0)
                 return r;
@@ -185,11 +185,11 @@ static int check_size(const struct selection *selection, struct error *error)
         return error_remedy(error, -E2BIG, "add --limit, or use --by pool");
 }
 
-int send_histograms(struct call *call, struct watch *watch, const char *tag, const struct layout *layout,
-                    struct error *error)
+int send_histograms(struct call *call, struct watch *watch, const struct sheet_query *query, const char *tag,
+                    const struct layout *layout, struct error *error)
 {
         _cleanup_(selection_done) struct selection selection = { 0 };
-        int r = select_rows(watch, tag, layout, &selection, error) ?: check_size(&selection, error);
+        int r = select_rows(watch, query, tag, layout, &selection, error) ?: check_size(&selection, error);
         if (r < 0)
                 return r;
 

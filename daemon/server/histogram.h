@@ -3,5 +3,5 @@
 
 #include "daemon/server/layout.h"
 
-int send_histograms(struct call *call, struct watch *watch, const char *tag, const struct layout *layout,
-                    struct error *error);
+int send_histograms(struct call *call, struct watch *watch, const struct sheet_query *query, const char *tag,
+                    const struct layout *layout, struct error *error);

@@ -1,7 +1,7 @@
 /* diff: two ranges of history side by side, with counts as rates. */
 
-#include "base/array.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/narrowing.h"
 #include "daemon/server/walk.h"
 #include "metric/option.h"
 #include "sheet/value.h"
@@ -24,8 +24,9 @@ struct diff {
         const struct step *steps[SIDES];
         const struct plan *plan;
         struct tally *nothing;
+        struct choice choice;
         struct measure *measures, order;
-        size_t n_measures, measures_capacity;
+        size_t n_measures;
         struct pair *pairs;
         size_t n_pairs;
 };
@@ -36,6 +37,7 @@ static void diff_done(struct walk *walk)
 
         free(diff->pairs);
         free(diff->measures);
+        choice_done(&diff->choice);
         tally_free(diff->nothing);
         steps_free(diff->other);
 }
@@ -52,49 +54,37 @@ static struct measure as_rate(struct measure measure)
         return measure;
 }
 
-static int add_measure(struct diff *diff, const struct measure *measure, struct error *error)
-{
-        if (ARRAY_RESERVE(diff->measures, diff->measures_capacity, diff->n_measures + 1) < 0)
-                return error_memory(error);
-        diff->measures[diff->n_measures++] = as_rate(*measure);
-        return 0;
-}
-
 static int choose_measures(struct diff *diff, const struct request *request, struct error *error)
 {
+        const struct choice *choice = &diff->choice;
         const char *sort = request->values[OPTION_SORT];
         struct measure measure;
-        int r = 0;
 
-        for (size_t i = 0; r >= 0 && i < request->n_arguments; i++)
-                if (request->arguments[i].option == OPTION_COLUMN)
-                        r = plan_query(diff->plan, request->arguments[i].value, &measure, error)
-                                    ?: add_measure(diff, &measure, error);
-        for (size_t i = 0;
-             !request->values[OPTION_COLUMN] && r >= 0 && i < MAX(plan_column_count(diff->plan) - 1, 1); i++)
-                r = add_measure(diff, plan_column(diff->plan, i), error);
-        if (r >= 0 && sort)
-                r = plan_query(diff->plan, sort, &measure, error);
-        if (r >= 0)
-                diff->order = sort ? as_rate(measure) : diff->measures[0];
-        return r;
+        int r = choice_from_request(request, diff->plan, &diff->choice, error)
+                        ?: sort ? plan_query(diff->plan, sort, &measure, error)
+                                : 0;
+        if (r < 0)
+                return r;
+
+        diff->n_measures = MAX(choice_column_count(choice, diff->plan) - 1, 1);
+        diff->measures = calloc(diff->n_measures, sizeof(*diff->measures));
+        if (!diff->measures)
+                return error_memory(error);
+        for (size_t i = 0; i < diff->n_measures; i++)
+                diff->measures[i] =
+                        as_rate(choice->count > 0 ? choice->measures[i] : *plan_column(diff->plan, i));
+        diff->order = sort ? as_rate(measure) : diff->measures[0];
+        return 0;
 }
 
 /* Before, after and the change. Returns the status that they add. */
 static uint32_t compare(const struct pair *pair, const struct measure *measure, struct cell *cells)
 {
-        struct error ignored;
         uint32_t status = 0;
 
-        for (enum side side = BEFORE; side < SIDES; side++) {
-                const struct step_row *row = &pair->rows[side];
-                cells[side] = (struct cell){ .kind = CELL_NA };
-                if (tally_measure(row->tally, &row->extent, measure, &cells[side], &ignored) < 0 &&
-                    measure->source != NO_SOURCE &&
-                    tally_check_source(row->tally, measure->source, &ignored) < 0)
-                        status |= STATUS_NA;
-                status |= cells[side].share > 0 ? STATUS_SCALED : 0;
-        }
+        for (enum side side = BEFORE; side < SIDES; side++)
+                status |= tally_fill_one(pair->rows[side].tally, &pair->rows[side].extent, measure,
+                                         &cells[side]);
         cells[SIDES] = cell_has_value(&cells[BEFORE]) && cell_has_value(&cells[AFTER])
                                ? cell_real(cell_number(&cells[AFTER]) - cell_number(&cells[BEFORE]))
                                : (struct cell){ .kind = CELL_NA };
@@ -237,14 +227,14 @@ static int take(struct walk *walk, struct call *call, const struct step *step, _
 }
 
 static int open_side(struct call *call, const struct request *request, enum option_id option, int64_t now,
-                     bool by_pool, struct steps **ret, struct error *error)
+                     const struct layout *layout, struct steps **ret, struct error *error)
 {
-        struct steps_query query = { .step = STEP_WHOLE, .by_pool = by_pool };
+        struct steps_query query = { .step = STEP_WHOLE, .by_pool = layout->view == VIEW_POOL };
 
         /* The second side would repeat them. */
         strings_done(&call->notes);
         int r = period_parse(request->values[option], now, &query.period, error)
-                        ?: walk_open(call, request->operands.items[0], &query, ret, error);
+                        ?: walk_open_narrowed(call, request, layout, &query, ret, error);
         return r == -EINVAL || r == -ENODATA ? error_prefix(error, r, "--%s", option_table[option].name) : r;
 }
 
@@ -267,10 +257,9 @@ int handle_diff(struct call *call, const struct request *request, struct error *
                 return r;
 
         int64_t now = wall_second();
-        bool by_pool = diff->layout.view == VIEW_POOL;
         diff->layout.sort = NULL;
-        r = open_side(call, request, OPTION_BEFORE, now, by_pool, &diff->walk.steps, error)
-                    ?: open_side(call, request, OPTION_AFTER, now, by_pool, &diff->other, error);
+        r = open_side(call, request, OPTION_BEFORE, now, &diff->layout, &diff->walk.steps, error)
+                    ?: open_side(call, request, OPTION_AFTER, now, &diff->layout, &diff->other, error);
         if (r < 0)
                 return r;
 

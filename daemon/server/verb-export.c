@@ -2,6 +2,7 @@
 
 #include "daemon/server/export.h"
 #include "daemon/server/handlers.h"
+#include "daemon/server/narrowing.h"
 #include "daemon/server/tracks.h"
 #include "sheet/chart.h"
 
@@ -9,6 +10,7 @@ struct export
 {
         struct walk walk;
         struct layout layout;
+        struct choice choice;
         char *sort;
         struct sheet *sheet; /* one step at a time */
         struct sheet_stream document;
@@ -24,6 +26,7 @@ static void export_done(struct walk *walk)
         tracks_done(&export->tracks);
         chart_free(export->chart);
         sheet_free(export->sheet);
+        choice_done(&export->choice);
         free(export->sort);
 }
 
@@ -42,11 +45,11 @@ static int add_row(struct export *export, const struct step *step, const struct 
                 *cell++ = cell_text(row->pool);
         }
 
-        size_t count = plan_column_count(watch_plan(watch));
+        size_t count = choice_column_count(&export->choice, watch_plan(watch));
         uint32_t status = step->status;
         if (row->tally) {
                 cell[0] = cell_count(row->extent.threads);
-                status |= tally_fill(row->tally, &row->extent, cell + 1);
+                status |= choice_fill(&export->choice, row->tally, &row->extent, cell + 1);
         } else
                 cell[count] = cell_count(0); /* the time observed */
         cell[count + 1] = cell_count(status);
@@ -164,12 +167,18 @@ static int export_long(struct call *call, const struct request *request, const s
         export->walk.done = export_done;
         export->layout = *layout;
         export->document.style = layout->style;
-        int r = walk_open(call, request->operands.items[0], query, &export->walk.steps, error);
+        int r = walk_open_narrowed(call, request, layout, query, &export->walk.steps, error);
         if (r < 0)
                 return r;
 
         const struct steps *steps = export->walk.steps;
-        const struct sheet_query head = { .view = layout->view, .head_only = true, .step = true };
+        r = choice_from_request(request, watch_plan(steps_watch(steps)), &export->choice, error);
+        if (r < 0)
+                return r;
+
+        const struct sheet_query head = {
+                .view = layout->view, .choice = export->choice, .head_only = true, .step = true
+        };
         r = watch_sheet(steps_watch(steps), &head, &export->sheet, &call->notes, error)
                     ?: sheet_sort(export->sheet, export->sort, 0, error);
         if (r >= 0 && wants_timeline(request))
@@ -192,9 +201,12 @@ int handle_export(struct call *call, const struct request *request, struct error
         query.by_pool = layout.view == VIEW_POOL;
         if (!request->values[OPTION_WIDE] || wants_chart(request))
                 return export_long(call, request, &layout, &query, error);
-        if (query.by_pool && !layout.sort)
+        if (query.by_pool && !layout.sort && !request->values[OPTION_COLUMN])
                 return export_wide(call, request, &layout, &query, error);
 
         error_set(error, -EINVAL, "--wide gives a column for each pool, largest first");
-        return error_remedy(error, -EINVAL, "leave out %s", layout.sort ? "--sort" : "--by total");
+        return error_remedy(error, -EINVAL, "leave out %s",
+                            layout.sort     ? "--sort"
+                            : query.by_pool ? "-e"
+                                            : "--by total");
 }

@@ -2,14 +2,14 @@
  * answers as a live one does. */
 
 #include "daemon/server/handlers.h"
-#include "daemon/server/histogram.h"
+#include "daemon/server/narrowing.h"
 #include "daemon/server/walk.h"
 
 struct past {
         struct walk walk;
         char *column; /* get's event, or what to sort by */
         char *histogram;
-        struct row_filter filter;
+        struct sheet_query query; /* get has only its filter */
         struct layout layout;
         enum sheet_part part;
 };
@@ -18,7 +18,7 @@ static void past_done(struct walk *walk)
 {
         struct past *past = (struct past *) walk;
 
-        row_filter_done(&past->filter);
+        sheet_query_done(&past->query);
         free(past->column);
         free(past->histogram);
 }
@@ -44,7 +44,7 @@ static int take_for_get(struct walk *walk, struct call *call, const struct step 
         struct cell value;
 
         int r = load_watch(walk->steps, step, error)
-                        ?: watch_get(steps_watch(walk->steps), past->column, &past->filter, &value, error)
+                        ?: watch_get(steps_watch(walk->steps), past->column, &past->query.filter, &value, error)
  ?: note_losses(call, steps_watch(walk->steps), error);
         if (r >= 0 && step->status & STATUS_GAP &&
             call_note(call, "the range has a gap: this is only what was observed") < 0)
@@ -52,22 +52,14 @@ static int take_for_get(struct walk *walk, struct call *call, const struct step 
         return send_value(call, r, &value, error);
 }
 
-static int send_watch(const struct past *past, struct call *call, struct error *error)
-{
-        const struct sheet_query query = { .view = past->layout.view, .head_only = past->part == SHEET_HEAD };
-        _cleanup_(sheet_freep) struct sheet *sheet = NULL;
-
-        if (past->histogram)
-                return send_histograms(call, steps_watch(past->walk.steps), past->histogram, &past->layout,
-                                       error);
-        return watch_sheet(steps_watch(past->walk.steps), &query, &sheet, &call->notes, error)
-                       ?: send_sheet(call, sheet, &past->layout, past->part, error);
-}
-
 static int take_for_sheet(struct walk *walk, struct call *call, const struct step *step,
                           _unused_ struct buffer *text, struct error *error)
 {
-        return load_watch(walk->steps, step, error) ?: send_watch((struct past *) walk, call, error);
+        const struct past *past = (struct past *) walk;
+
+        return load_watch(walk->steps, step, error)
+                       ?: send_watch(call, steps_watch(walk->steps), &past->query, past->histogram,
+                                     &past->layout, past->part, error);
 }
 
 static int begin(struct call *call, const char *column, struct past **ret, struct error *error)
@@ -99,14 +91,12 @@ int get_from_history(struct call *call, const struct request *request, struct er
 
         struct past *past;
         int r = begin(call, request->operands.items[1], &past, error)
-                        ?: row_filter_from_request(call, request, &past->filter, error);
+                        ?: row_filter_from_request(call, request, &past->query.filter, error);
         if (r < 0)
                 return r;
 
-        const struct row_filter *filter = &past->filter;
         past->walk.take = take_for_get;
-        r = open_range(past, call, request,
-                       filter->pools.count + filter->processes.count + filter->units.count > 0, error);
+        r = open_range(past, call, request, row_filter_names_any(&past->query.filter), error);
         return r < 0 ? send_value(call, r, NULL, error) : 0;
 }
 
@@ -116,7 +106,8 @@ int sheet_from_history(struct call *call, const struct request *request, enum sh
         struct past *past;
         int r = begin(call, request->values[OPTION_SORT], &past, error)
                         ?: layout_from_request(request, &past->layout, error)
-                        ?: layout_check_for_history(&past->layout, error);
+                        ?: layout_check_for_history(&past->layout, error)
+ ?: sheet_filter_from_request(call, request, &past->layout, &past->query.filter, error);
         if (r < 0)
                 return r;
 
@@ -125,6 +116,10 @@ int sheet_from_history(struct call *call, const struct request *request, enum sh
                 return error_memory(error);
         past->layout.sort = past->column;
         past->part = part;
+        past->query.view = past->layout.view;
+        past->query.head_only = part == SHEET_HEAD;
         past->walk.take = take_for_sheet;
-        return open_range(past, call, request, past->layout.view == VIEW_POOL && part != SHEET_HEAD, error);
+        return open_range(past, call, request, past->layout.view == VIEW_POOL && part != SHEET_HEAD, error)
+                       ?: choice_from_request(request, watch_plan(steps_watch(past->walk.steps)),
+                                              &past->query.choice, error);
 }

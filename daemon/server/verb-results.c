@@ -2,32 +2,10 @@
 
 #include "daemon/server/handlers.h"
 #include "daemon/server/histogram.h"
-#include "daemon/server/layout.h"
+#include "daemon/server/narrowing.h"
 #include "daemon/server/selection.h"
 #include "daemon/server/verb-metrics.h"
 #include "daemon/server/walk.h"
-
-void row_filter_done(struct row_filter *filter)
-{
-        strings_done(&filter->pools);
-        strings_done(&filter->processes);
-        strings_done(&filter->units);
-}
-
-int row_filter_from_request(struct call *call, const struct request *request, struct row_filter *filter,
-                            struct error *error)
-{
-        if (request_collect(request, OPTION_ROW_POOL, &filter->pools) < 0 ||
-            request_collect(request, OPTION_ROW_PROCESS, &filter->processes) < 0 ||
-            request_collect(request, OPTION_ROW_UNIT, &filter->units) < 0)
-                return error_memory(error);
-
-        uint64_t tid = 0;
-        int r = request_number(request, OPTION_ROW_TID, 1, INT32_MAX, &tid, error);
-        if (r >= 0 && tid > 0)
-                filter->tid = monitor_translate_id(call->server->monitor, call->peer.pid, (int32_t) tid);
-        return r;
-}
 
 int send_value(struct call *call, int code, const struct cell *value, struct error *error)
 {
@@ -69,6 +47,23 @@ int handle_get(struct call *call, const struct request *request, struct error *e
         return send_value(call, r, &value, error);
 }
 
+int send_watch(struct call *call, struct watch *watch, const struct sheet_query *query, const char *histogram,
+               const struct layout *layout, enum sheet_part part, struct error *error)
+{
+        if (histogram)
+                return send_histograms(call, watch, query, histogram, layout, error);
+        if (layout->style.format == FORMAT_PROMETHEUS && part != SHEET_HEAD)
+                return send_series(call, watch, layout, error);
+
+        _cleanup_(sheet_freep) struct sheet *sheet = NULL;
+        int r = watch_sheet(watch, query, &sheet, &call->notes, error);
+        if (r >= 0 && part != SHEET_HEAD && sheet_row_count(sheet) == 0 &&
+            row_filter_names_any(&query->filter) &&
+            call_note(call, "no row of watch '%s' matches", watch_info(watch)->spec.name) < 0)
+                return error_memory(error);
+        return r < 0 ? r : send_sheet(call, sheet, layout, part, error);
+}
+
 static int send_part(struct call *call, const struct request *request, enum sheet_part part,
                      struct error *error)
 {
@@ -85,15 +80,11 @@ static int send_part(struct call *call, const struct request *request, enum shee
         if (r < 0)
                 return r;
 
-        if (request->values[OPTION_HISTOGRAM])
-                return send_histograms(call, watch, request->values[OPTION_HISTOGRAM], &layout, error);
-        if (layout.style.format == FORMAT_PROMETHEUS && part != SHEET_HEAD)
-                return send_series(call, watch, &layout, error);
-
-        const struct sheet_query query = { .view = layout.view, .head_only = part == SHEET_HEAD };
-        _cleanup_(sheet_freep) struct sheet *sheet = NULL;
-        r = watch_sheet(watch, &query, &sheet, &call->notes, error);
-        return r < 0 ? r : send_sheet(call, sheet, &layout, part, error);
+        _cleanup_(sheet_query_done) struct sheet_query query = { .view = layout.view,
+                                                                 .head_only = part == SHEET_HEAD };
+        r = sheet_filter_from_request(call, request, &layout, &query.filter, error)
+                    ?: choice_from_request(request, watch_plan(watch), &query.choice, error);
+        return r ?: send_watch(call, watch, &query, request->values[OPTION_HISTOGRAM], &layout, part, error);
 }
 
 int handle_head(struct call *call, const struct request *request, struct error *error)

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "daemon/server/narrowing.h"
 #include "wire/frame.h"
 
 #define TURN_TIME (500 * NSEC_PER_USEC)
@@ -82,6 +83,18 @@ int walk_open(struct call *call, const char *watch, const struct steps_query *qu
         }
         return call_refresh(call, error)
                        ?: steps_new(call->server->history, watch, query, ret, &call->notes, error);
+}
+
+int walk_open_narrowed(struct call *call, const struct request *request, const struct layout *layout,
+                       const struct steps_query *query, struct steps **ret, struct error *error)
+{
+        _cleanup_(row_filter_done) struct row_filter filter = { 0 };
+
+        int r = sheet_filter_from_request(call, request, layout, &filter, error)
+                        ?: walk_open(call, request->operands.items[0], query, ret, error);
+        if (r >= 0)
+                steps_narrow(*ret, &filter);
+        return r;
 }
 
 int64_t wall_second(void)

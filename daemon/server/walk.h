@@ -27,6 +27,10 @@ void *walk_begin(struct call *call, size_t size);
 int walk_open(struct call *call, const char *watch, const struct steps_query *query, struct steps **ret,
               struct error *error);
 
+/* walk_open() on the first operand, with only the pools that the request's options name. */
+int walk_open_narrowed(struct call *call, const struct request *request, const struct layout *layout,
+                       const struct steps_query *query, struct steps **ret, struct error *error);
+
 static inline bool request_has_period(const struct request *request)
 {
         return request->values[OPTION_SINCE] || request->values[OPTION_UNTIL];

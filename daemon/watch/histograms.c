@@ -2,9 +2,10 @@
 
 #include <stdlib.h>
 
+#include "daemon/watch/filter.h"
 #include "daemon/watch/window.h"
 
-int watch_histograms(const struct watch *watch, enum view view, const char *tag,
+int watch_histograms(const struct watch *watch, const struct sheet_query *query, const char *tag,
                      const struct histogram ***ret, struct error *error)
 {
         size_t source, count = 0;
@@ -13,14 +14,15 @@ int watch_histograms(const struct watch *watch, enum view view, const char *tag,
         if (r < 0)
                 return r;
 
-        for (const struct row *row = NULL; (row = watch_next_row(watch, view, row));)
+        for (const struct row *row = NULL; (row = watch_next_row(watch, query->view, row));)
                 count++;
         const struct histogram **histograms = calloc(count + 1, sizeof(const struct histogram *));
         if (!histograms)
                 return error_memory(error);
 
         *ret = histograms;
-        for (const struct row *row = NULL; (row = watch_next_row(watch, view, row));)
-                *histograms++ = tally_histogram(row->tally, source);
+        for (const struct row *row = NULL; (row = watch_next_row(watch, query->view, row));)
+                if (row_filter_passes_row(&query->filter, watch, query->view, row))
+                        *histograms++ = tally_histogram(row->tally, source);
         return 0;
 }

@@ -1,6 +1,7 @@
 /* A watch's rows as a sheet. */
 #include "base/cleanup.h"
 #include "base/suggest.h"
+#include "daemon/watch/filter.h"
 #include "daemon/watch/window.h"
 
 enum field {
@@ -64,7 +65,7 @@ static int add_columns(const struct watch *watch, const struct sheet_query *quer
                             ?: add_column(sheet, view->columns[i].name,
                                           view->columns[i].field < 0 ? COLUMN_ID : COLUMN_TEXT, 0);
         return r ?: add_column(sheet, "threads", COLUMN_THREADS, 0)
-                 ?: plan_add_columns(watch->plan, sheet)
+                 ?: choice_add_columns(&query->choice, watch->plan, sheet)
                  ?: sheet_add_status(sheet);
 }
 
@@ -105,8 +106,8 @@ static int add_row(const struct watch *watch, const struct sheet_query *query, c
                                      i == view->count - 1);
         *cell++ = cell_count(extent.threads);
 
-        uint32_t status = watch->status | tally_fill(row->tally, &extent, cell);
-        cell[plan_column_count(watch->plan)] = cell_count(status);
+        uint32_t status = watch->status | choice_fill(&query->choice, row->tally, &extent, cell);
+        cell[choice_column_count(&query->choice, watch->plan)] = cell_count(status);
         return (int) status;
 }
 
@@ -123,7 +124,8 @@ static int add_rows(const struct watch *watch, const struct sheet_query *query, 
         /* Where the total has a reason, every row repeats it. Where it has none, a few rows may have one. */
         bool explained = notes->count > 0;
         for (const struct row *row = NULL; r >= 0 && (row = rows_next(rows, row));) {
-                if (row == rows->exited && query->without_exited)
+                if ((row == rows->exited && query->without_exited) ||
+                    !row_filter_passes_row(&query->filter, watch, query->view, row))
                         continue;
                 r = add_row(watch, query, row, sheet);
                 if (r > 0 && (r & STATUS_NA) && !TAKE(explained, true))

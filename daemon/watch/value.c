@@ -1,57 +1,8 @@
 /* One number from a watch, over the rows that match a filter. */
-#include <fnmatch.h>
-
 #include "base/cleanup.h"
 #include "base/suggest.h"
-#include "daemon/watch/roster.h"
-
-/* One label's part of a filter. A pool's name looks like a glob: a row of that very name wins. */
-struct criterion {
-        const struct strings *patterns;
-        size_t label;
-        bool literal;
-};
-
-static const char *label_of(const struct rows *rows, const struct row *row, size_t label)
-{
-        const char *folded = rows_folded_name(rows, row);
-        return !folded ? row_label(row, label) : label == POOL_NAME ? folded : "";
-}
-
-static bool names_unit(const char *pattern, const char *unit)
-{
-        const char *rest = startswith(unit, pattern);
-        return rest && streq(rest, ".service");
-}
-
-static bool meets(const struct criterion *criterion, const char *label)
-{
-        for (size_t i = 0; i < criterion->patterns->count; i++) {
-                const char *pattern = criterion->patterns->items[i];
-                if (streq(pattern, label) || (!criterion->literal && fnmatch(pattern, label, 0) == 0))
-                        return true;
-                if (criterion->label == POOL_UNIT
-                            ? names_unit(pattern, label)
-                            : strlen(label) == NAME_SIZE - 1 && startswith(pattern, label))
-                        return true;
-        }
-        return criterion->patterns->count == 0;
-}
-
-static bool thread_row_matches(const struct watch *watch, const struct row *row,
-                               const struct row_filter *filter)
-{
-        if (row->ids.tid != filter->tid)
-                return false;
-
-        struct identity identity = { .cgroup = "/" };
-        char pool[POOL_NAME_SIZE];
-        strncpy(identity.process, row_label(row, THREAD_PROCESS), NAME_SIZE - 1);
-        strncpy(identity.name, row_label(row, THREAD_NAME), NAME_SIZE - 1);
-        pool_name(watch->roster->pools, &identity, pool);
-        return meets(&(struct criterion){ &filter->processes, POOL_PROCESS, false }, identity.process) &&
-               meets(&(struct criterion){ &filter->pools, POOL_NAME, false }, pool);
-}
+#include "daemon/watch/filter.h"
+#include "daemon/watch/window.h"
 
 static int add_row(const struct watch *watch, const struct row *row, struct tally *sum, struct extent *extent)
 {
@@ -71,7 +22,8 @@ static int sum_thread(const struct watch *watch, const struct row_filter *filter
 
         /* An id may have been reused: it means the thread that had it last. */
         for (const struct row *row = NULL; (row = rows_next(rows, row));) {
-                if (!thread_row_matches(watch, row, filter) || row->ids.serial < newest)
+                if (row->ids.tid != filter->tid || row->ids.serial < newest ||
+                    !row_filter_passes_row(filter, watch, VIEW_THREAD, row))
                         continue;
                 if (row->ids.serial > newest) {
                         newest = row->ids.serial;
@@ -101,8 +53,8 @@ static int no_pool_matches(const struct watch *watch, const struct row_filter *f
         size_t label = by_pool ? POOL_NAME : filter->processes.count > 0 ? POOL_PROCESS : POOL_UNIT;
 
         for (const struct row *row = NULL; (row = rows_next(rows, row));)
-                if (!streq(label_of(rows, row, label), suggestion.typed))
-                        suggest_consider(&suggestion, label_of(rows, row, label));
+                if (!streq(pool_row_label(rows, row, label), suggestion.typed))
+                        suggest_consider(&suggestion, pool_row_label(rows, row, label));
         error_set(error, -ENODATA, "no row of watch '%s' matches '%.64s'%s", watch->info.spec.name,
                   suggestion.typed,
                   filter->pools.count + filter->processes.count + filter->units.count > 1 ? " and the rest"
@@ -115,22 +67,20 @@ static int sum_pools(const struct watch *watch, const struct row_filter *filter,
                      struct extent *extent, struct error *error)
 {
         const struct rows *rows = &watch->views[VIEW_POOL];
-        struct criterion pools = { &filter->pools, POOL_NAME, filter->pools.count > 0 };
-        const struct criterion processes = { &filter->processes, POOL_PROCESS, false },
-                               units = { &filter->units, POOL_UNIT, false };
+        struct row_filter narrowed = *filter;
         bool found = false;
 
-        for (size_t i = 0; i < filter->pools.count && pools.literal; i++) {
+        /* A pool's name looks like a glob: a row of that very name wins. */
+        narrowed.literal_pools = true;
+        for (size_t i = 0; i < filter->pools.count && narrowed.literal_pools; i++) {
                 const struct row *row = NULL;
                 while ((row = rows_next(rows, row)) &&
-                       !streq(label_of(rows, row, POOL_NAME), filter->pools.items[i]))
+                       !streq(pool_row_label(rows, row, POOL_NAME), filter->pools.items[i]))
                         ;
-                pools.literal = row;
+                narrowed.literal_pools = row;
         }
         for (const struct row *row = NULL; (row = rows_next(rows, row));) {
-                if (!meets(&pools, label_of(rows, row, POOL_NAME)) ||
-                    !meets(&processes, label_of(rows, row, POOL_PROCESS)) ||
-                    !meets(&units, label_of(rows, row, POOL_UNIT)))
+                if (!row_filter_passes_row(&narrowed, watch, VIEW_POOL, row))
                         continue;
                 found = true;
                 if (add_row(watch, row, sum, extent) < 0)
@@ -151,7 +101,7 @@ int watch_get(struct watch *watch, const char *event, const struct row_filter *f
         const struct row *total = watch->views[VIEW_TOTAL].other;
         struct extent extent = { watch_time(watch), total->threads, row_lifetime(total, watch->now) };
         _cleanup_(tally_freep) struct tally *sum = NULL;
-        if (filter->tid != 0 || filter->pools.count + filter->processes.count + filter->units.count > 0) {
+        if (filter->tid != 0 || row_filter_names_any(filter)) {
                 extent = (struct extent){ .time = extent.time };
                 sum = tally_new(watch->plan);
                 if (!sum)

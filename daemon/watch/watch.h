@@ -3,7 +3,7 @@
 #pragma once
 
 #include "daemon/config/spec.h"
-#include "metric/tally.h"
+#include "metric/choice.h"
 
 enum view {
         VIEW_TOTAL,
@@ -28,19 +28,22 @@ struct watch_info {
         bool running;     /* turns false by itself when the last --pid or --tid has exited */
 };
 
+/* Globs or exact names; none means all. */
+struct row_filter {
+        struct strings pools, processes, units;
+        bool literal_pools;
+        int32_t tid; /* 0 for any; only watch_get() heeds it */
+};
+
 struct sheet_query {
         enum view view;
+        struct row_filter filter;
+        struct choice choice;
         bool head_only;
         bool without_exited; /* for series, where that row would jump whenever another is folded into it */
         /* As one step: time_utc comes first, and `threads` is the most alive at once. */
         bool step;
         uint64_t step_start_utc;
-};
-
-/* Globs or exact names; none means all. */
-struct row_filter {
-        struct strings pools, processes, units;
-        int32_t tid; /* 0 for any */
 };
 
 struct watch;

@@ -231,30 +231,43 @@ static int explain_formula(struct row *row, const struct cell *formulas, size_t 
                          formula->tag);
 }
 
+static struct cell measure_cell(struct row *row, const struct measure *measure, struct cell *formulas)
+{
+        const struct plan *plan = row->tally->plan;
+        struct values values;
+
+        if (measure->kind == MEASURE_TIME)
+                return cell_count(row->extent->time);
+        if (measure->kind != MEASURE_FORMULA)
+                return event_cell(row, measure);
+
+        for (size_t i = 0; i < plan->n_inputs; i++)
+                set_value(&values, VALUE_INPUTS + i, event_cell(row, &plan->columns[plan->inputs[i]]));
+        fill_formulas(row, &values, formulas, (size_t) measure->formula + 1);
+        return formulas[measure->formula];
+}
+
+uint32_t tally_fill_one(const struct tally *tally, const struct extent *extent, const struct measure *measure,
+                        struct cell *cell)
+{
+        struct cell formulas[PLAN_FORMULAS_MAX];
+        struct row row = { .tally = tally, .extent = extent };
+
+        *cell = measure_cell(&row, measure, formulas);
+        return cell->kind == CELL_NA ? row.status & STATUS_NA : cell->share > 0 ? STATUS_SCALED : 0;
+}
+
 int tally_measure(const struct tally *tally, const struct extent *extent, const struct measure *measure,
                   struct cell *ret, struct error *error)
 {
-        struct cell formulas[PLAN_FORMULAS_MAX], cell;
+        struct cell formulas[PLAN_FORMULAS_MAX];
         struct row row = { .tally = tally, .extent = extent };
 
-        if (measure->kind == MEASURE_TIME) {
-                cell = cell_count(extent->time);
-        } else if (measure->kind == MEASURE_FORMULA) {
-                const struct plan *plan = tally->plan;
-                struct values values;
-
-                for (size_t i = 0; i < plan->n_inputs; i++)
-                        set_value(&values, VALUE_INPUTS + i,
-                                  event_cell(&row, &plan->columns[plan->inputs[i]]));
-                fill_formulas(&row, &values, formulas, (size_t) measure->formula + 1);
-                cell = formulas[measure->formula];
-                if (cell.kind == CELL_NA)
-                        return explain_formula(&row, formulas, measure->formula, error);
-        } else {
-                cell = event_cell(&row, measure);
-                if (cell.kind == CELL_NA)
-                        return explain_event(&row, measure, error);
-        }
+        const struct cell cell = measure_cell(&row, measure, formulas);
+        if (cell.kind == CELL_NA)
+                return measure->kind == MEASURE_FORMULA
+                               ? explain_formula(&row, formulas, measure->formula, error)
+                               : explain_event(&row, measure, error);
         *ret = cell;
         return 0;
 }

@@ -44,6 +44,10 @@ void tally_close_step(struct tally *tally);
 /* Fills plan_column_count() cells. Returns STATUS_NA and STATUS_SCALED as they apply. */
 uint32_t tally_fill(const struct tally *tally, const struct extent *extent, struct cell *cells);
 
+/* The same for one cell, of a query that plan_query() has looked up. */
+uint32_t tally_fill_one(const struct tally *tally, const struct extent *extent, const struct measure *measure,
+                        struct cell *cell);
+
 /* One value, for a query that plan_query() has looked up. -ENODATA, with the reason, if it is NA. */
 int tally_measure(const struct tally *tally, const struct extent *extent, const struct measure *measure,
                   struct cell *ret, struct error *error);

@@ -1,7 +1,7 @@
 #include "wire/help.h"
 
 enum {
-        HELP_COLUMN = 26
+        HELP_COLUMN = 27
 };
 
 static void end_entry(struct buffer *out, size_t line_start, const char *text)

@@ -3,12 +3,13 @@
 #define SELECTOR_OPTIONS \
         (TAKES(THREAD) | TAKES(PROCESS) | TAKES(PID) | TAKES(TID) | TAKES(USER) | TAKES(UNIT) | TAKES(CGROUP))
 #define WATCH_OPTIONS (SELECTOR_OPTIONS | TAKES(EVENTS) | TAKES(METRIC))
-#define ROW_OPTIONS (TAKES(ROW_POOL) | TAKES(ROW_PROCESS) | TAKES(ROW_UNIT) | TAKES(ROW_TID))
+#define ROW_OPTIONS (TAKES(ROW_POOL) | TAKES(ROW_PROCESS) | TAKES(ROW_UNIT))
 #define PERIOD_OPTIONS (TAKES(SINCE) | TAKES(UNTIL))
 #define JUDGE_OPTIONS (TAKES(SKIP) | TAKES(SAMPLES) | TAKES(PASS) | TAKES(COLOR))
 #define STYLE_OPTIONS (TAKES(FORMAT) | TAKES(DECIMAL_COMMA) | TAKES(BOM) | TAKES(OUTPUT))
 #define TABLE_OPTIONS (STYLE_OPTIONS | TAKES(SORT) | TAKES(LIMIT))
 #define SHEET_OPTIONS (TABLE_OPTIONS | TAKES(BY))
+#define QUERY_OPTIONS (SHEET_OPTIONS | ROW_OPTIONS | TAKES(COLUMN))
 
 #define OPTION(letter_, name_, value_, flags_, help_)                                                       \
         {                                                                                                   \
@@ -45,7 +46,8 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_WIDE] = OPTION(0, "wide", "TAG", 0, "a column for each pool; or what -f svg draws"),
         [OPTION_BEFORE] = OPTION(0, "before", "WHEN..WHEN", 0, "the first range, such as 10m..5m"),
         [OPTION_AFTER] = OPTION(0, "after", "WHEN..WHEN", 0, "the second range, such as 5m..now"),
-        [OPTION_COLUMN] = OPTION('e', "event", "TAG", OPTION_REPEATS, "compare only this column"),
+        [OPTION_COLUMN] =
+                OPTION('e', "events", "TAGS", OPTION_REPEATS, "only these columns, such as task-clock@rate"),
         [OPTION_ALL] = OPTION(0, "all", NULL, 0, "also past watches that still have history"),
         [OPTION_HISTOGRAM] = OPTION(0, "histogram", "TAG", 0, "draw the spans of this @latency item"),
         [OPTION_LISTEN] = OPTION(0, "listen", "ADDR:PORT", OPTION_CLIENT_ONLY, "by default " DEFAULT_LISTEN),
@@ -80,7 +82,7 @@ const struct option_info option_table[OPTION_COUNT] = {
         [OPTION_BY] = OPTION(0, "by", "VIEW", 0, "total, pool (default), process, cgroup or thread"),
         [OPTION_SORT] = OPTION(0, "sort", "TAG", 0, "sort by this column"),
         [OPTION_LIMIT] = OPTION(0, "limit", "N", 0, "print only the first N rows"),
-        [OPTION_FORMAT] = OPTION('f', "format", "FORMAT", 0, "printf (default), csv, json or prometheus"),
+        [OPTION_FORMAT] = OPTION('f', "format", "FORMAT", 0, "printf, csv, json or prometheus"),
         [OPTION_DECIMAL_COMMA] =
                 OPTION(0, "decimal-comma", NULL, 0, "CSV with ; between fields and , in numbers"),
         [OPTION_BOM] = OPTION(0, "bom", NULL, 0, "start CSV with a byte order mark, for Excel"),
@@ -147,42 +149,42 @@ const struct verb verb_table[VERB_COUNT] = {
                 OPERANDS("WATCH EVENT", 2, 2),
                 .summary = "Print one bare number, by event id or tag",
                 .example = "web page-faults@rate --pool 'http-*'",
-                .options = PERIOD_OPTIONS | ROW_OPTIONS,
+                .options = PERIOD_OPTIONS | ROW_OPTIONS | TAKES(ROW_TID),
         },
         [VERB_HEAD] = {
                 .name = "head",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print the head of a watch's sheet",
                 .example = "web -f csv",
-                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | QUERY_OPTIONS,
         },
         [VERB_RESULT] = {
                 .name = "result",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print the rows of a watch's sheet",
                 .example = "web -f csv --by total",
-                .options = PERIOD_OPTIONS | SHEET_OPTIONS,
+                .options = PERIOD_OPTIONS | QUERY_OPTIONS,
         },
         [VERB_SHOW] = {
                 .name = "show",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print a watch's sheet",
                 .example = "all --by thread --limit 10",
-                .options = PERIOD_OPTIONS | SHEET_OPTIONS | TAKES(HISTOGRAM),
+                .options = PERIOD_OPTIONS | QUERY_OPTIONS | TAKES(HISTOGRAM),
         },
         [VERB_EXPORT] = {
                 .name = "export",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Print a watch's history, as CSV, or -f svg, perfetto or xplane",
                 .example = "all --since 1h --step 1m --wide task-clock -o cpu.csv",
-                .options = SHEET_OPTIONS | PERIOD_OPTIONS | TAKES(STEP) | TAKES(WIDE) | TAKES(MAX_SIZE),
+                .options = QUERY_OPTIONS | PERIOD_OPTIONS | TAKES(STEP) | TAKES(WIDE) | TAKES(MAX_SIZE),
         },
         [VERB_DIFF] = {
                 .name = "diff",
                 OPERANDS("WATCH", 1, 1),
                 .summary = "Compare the rates in two ranges of history",
                 .example = "all --before 10m..5m --after 5m..now -e task-clock",
-                .options = SHEET_OPTIONS | TAKES(BEFORE) | TAKES(AFTER) | TAKES(COLUMN),
+                .options = QUERY_OPTIONS | TAKES(BEFORE) | TAKES(AFTER),
         },
         [VERB_TOP] = {
                 .name = "top",

@@ -36,6 +36,37 @@ three_bursts() {
         assert_equal "$(perfctl export web --by total --step 1h -f json | sum - time)" "$(perfctl get web time)"
 }
 
+@test "a sheet, an export and a diff can be narrowed to some rows and columns" {
+        three_bursts
+        perfctl end web
+        local range words
+        for range in '' '--since 1h'; do
+                read -ra words <<<"$range"
+                perfctl show web "${words[@]}" --pool 'io*' -c "$APP" -e task-clock@utilization,twice -e 4 -f csv >sheet
+                assert_equal "$(head -n 1 sheet)" $'watch,unit,process,pool,threads,task-clock@utilization,twice,page-faults,time,status\r'
+                assert_equal "$(cell sheet twice)" "$(perfctl get web twice --pool 'io-*')"
+                assert_equal "$(cell sheet task-clock@utilization)" "$(perfctl get web task-clock@utilization --pool 'io-*')"
+        done
+        assert_equal "$(perfctl show web --by thread --pool 'idle-*' -f csv | cells - thread | sort | xargs)" 'idle-1 idle-2'
+        assert_equal "$(perfctl show web --by process -c "$APP" -f csv | cell - pid)" "$APP_PID"
+        run -0 --separate-stderr perfctl result web --unit nowhere
+        # shellcheck disable=SC2154
+        assert_equal "$output|$stderr" "|perfctl: no row of watch 'web' matches"
+
+        perfctl export web --pool 'io-*' -e page-faults >long
+        assert_equal "$(cells long pool | sort -u) $(sum long page-faults)" "io-* $(perfctl get web page-faults --pool 'io-*')"
+        assert_equal "$(perfctl export web --pool 'i*-\*' --wide page-faults | head -n 1)" $'time_utc,watch,io-*,idle-*,time,status\r'
+        assert_equal "$(perfctl diff web --before "$A..$B" --after "$B..$C" --pool 'idle-*' -e twice,page-faults -f csv |
+                cell - page-faults.change)" 0
+
+        run -2 perfctl show web --by total --pool 'io-*'
+        assert_contains "$output" 'no pool'
+        run -2 perfctl export web --by total -c "$APP"
+        run -2 perfctl show web -e twice,twice
+        run -2 perfctl show web -e cycles
+        run -2 perfctl show web -e twice -f prometheus
+}
+
 @test "steps end on the second with no query to help, and a range up to now has the open one" {
         start_daemon
         start_pools

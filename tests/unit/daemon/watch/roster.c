@@ -251,14 +251,14 @@ static void views_add_up(_unused_ void **state)
         srandom(1);
         machine_start(&machine, "page-faults", "w*");
         for (size_t turn = 0; turn < 200000; turn++) {
-                struct span **span = &spans[random() % ELEMENTSOF(spans)];
+                struct span **span = &spans[(size_t) random() % ELEMENTSOF(spans)];
                 snprintf(name, sizeof(name), "%c%ldx", random() % 4 ? 'w' : 'u', random() % 5000);
                 if (!*span)
                         *span = spawn(&machine, name, name, random() % 2);
                 else if (random() % 8 == 0)
                         end(&machine, TAKE_PTR(*span));
                 else if (random() % 4 == 0)
-                        *span = rename_to(&machine, *span, name, random() % (20 * NSEC_PER_MSEC));
+                        *span = rename_to(&machine, *span, name, (uint64_t) random() % (20 * NSEC_PER_MSEC));
                 else {
                         work(&machine, *span, turn, 1, 1);
                         expected += (*span)->identity.name[0] == 'w' ? turn : 0;
