@@ -34,6 +34,11 @@ int sheet_filter_from_request(struct call *call, const struct request *request, 
         return error_remedy(error, -EINVAL, "choose among them in PromQL, or use -f printf, csv or json");
 }
 
+int note_no_row(struct call *call, const struct watch *watch, struct error *error)
+{
+        return call_note(call, "no row of watch '%s' matches", watch_info(watch)->spec.name) < 0 ? error_memory(error) : 0;
+}
+
 int choice_from_request(const struct request *request, const struct plan *plan, struct choice *choice,
                         struct error *error)
 {

@@ -11,5 +11,6 @@ int row_filter_from_request(struct call *call, const struct request *request, st
 /* The same, for a sheet with this layout. */
 int sheet_filter_from_request(struct call *call, const struct request *request, const struct layout *layout,
                               struct row_filter *filter, struct error *error);
+int note_no_row(struct call *call, const struct watch *watch, struct error *error);
 int choice_from_request(const struct request *request, const struct plan *plan, struct choice *choice,
                         struct error *error);

@@ -51,12 +51,16 @@ static int walk_advance(struct stream *stream, struct call *call, struct error *
         do {
                 const struct step *step = NULL;
                 r = steps_next(walk->steps, &step, error);
+                if (r == STEPS_READY && step->n_pools > 0)
+                        walk->unmatched = false;
                 if (r == STEPS_READY || r == STEPS_END)
                         r = walk->take(walk, call, r == STEPS_READY ? step : NULL, text, error);
                 else if (r > 0)
                         r = r == STEPS_WAIT ? STREAM_WAIT : STREAM_MORE;
         } while (r == STREAM_MORE && text->length < TURN_SIZE &&
                  clock_ns(CLOCK_MONOTONIC) < began + TURN_TIME);
+        if (r == STREAM_DONE && walk->unmatched)
+                r = note_no_row(call, steps_watch(walk->steps), error);
 
         struct error memory;
         return call_send(call, r < 0 ? &memory : error) < 0 && r >= 0 ? -ENOMEM : r;
@@ -92,9 +96,12 @@ int walk_open_narrowed(struct call *call, const struct request *request, const s
 
         int r = sheet_filter_from_request(call, request, layout, &filter, error)
                         ?: walk_open(call, request->operands.items[0], query, ret, error);
-        if (r >= 0)
-                steps_narrow(*ret, &filter);
-        return r;
+        if (r < 0)
+                return r;
+
+        ((struct walk *) call->stream)->unmatched = row_filter_names_any(&filter);
+        steps_narrow(*ret, &filter);
+        return 0;
 }
 
 int64_t wall_second(void)

@@ -52,8 +52,11 @@ three_bursts() {
         run -0 --separate-stderr perfctl result web --unit nowhere
         # shellcheck disable=SC2154
         assert_equal "$output|$stderr" "|perfctl: no row of watch 'web' matches"
+        run -0 perfctl export web --unit nowhere
+        assert_contains "$output" 'no row'
 
-        perfctl export web --pool 'io-*' -e page-faults >long
+        perfctl export web --pool 'io-*' -e page-faults >long 2>notes
+        assert_equal "$(<notes)" ''
         assert_equal "$(cells long pool | sort -u) $(sum long page-faults)" "io-* $(perfctl get web page-faults --pool 'io-*')"
         assert_equal "$(perfctl export web --pool 'i*-\*' --wide page-faults | head -n 1)" $'time_utc,watch,io-*,idle-*,time,status\r'
         assert_equal "$(perfctl diff web --before "$A..$B" --after "$B..$C" --pool 'idle-*' -e twice,page-faults -f csv |
