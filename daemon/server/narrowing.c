@@ -36,7 +36,9 @@ int sheet_filter_from_request(struct call *call, const struct request *request, 
 
 int note_no_row(struct call *call, const struct watch *watch, struct error *error)
 {
-        return call_note(call, "no row of watch '%s' matches", watch_info(watch)->spec.name) < 0 ? error_memory(error) : 0;
+        return call_note(call, "no row of watch '%s' matches", watch_info(watch)->spec.name) < 0
+                       ? error_memory(error)
+                       : 0;
 }
 
 int choice_from_request(const struct request *request, const struct plan *plan, struct choice *choice,

@@ -57,7 +57,8 @@ int send_watch(struct call *call, struct watch *watch, const struct sheet_query 
 
         _cleanup_(sheet_freep) struct sheet *sheet = NULL;
         int r = watch_sheet(watch, query, &sheet, &call->notes, error);
-        if (r >= 0 && part != SHEET_HEAD && sheet_row_count(sheet) == 0 && row_filter_names_any(&query->filter))
+        if (r >= 0 && part != SHEET_HEAD && sheet_row_count(sheet) == 0 &&
+            row_filter_names_any(&query->filter))
                 r = note_no_row(call, watch, error);
         return r < 0 ? r : send_sheet(call, sheet, layout, part, error);
 }

@@ -16,7 +16,7 @@ struct walk {
         /* Releases what the rest of your struct holds. May be NULL. */
         void (*done)(struct walk *walk);
 
-        bool unmatched; /* it was narrowed, and no pool has passed yet */
+        bool unmatched;        /* it was narrowed, and no pool has passed yet */
         uint32_t pass, passes; /* for the progress shown; both may stay 0 */
         uint64_t progress_at;
 };
@@ -28,7 +28,8 @@ void *walk_begin(struct call *call, size_t size);
 int walk_open(struct call *call, const char *watch, const struct steps_query *query, struct steps **ret,
               struct error *error);
 
-/* After walk_begin(): walk_open() on the first operand, with only the pools that the request's options name. */
+/* After walk_begin(): walk_open() on the first operand, with only the pools that the request's options name.
+ */
 int walk_open_narrowed(struct call *call, const struct request *request, const struct layout *layout,
                        const struct steps_query *query, struct steps **ret, struct error *error);
 
