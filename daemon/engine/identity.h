@@ -1,7 +1,7 @@
 /* What a thread is called and whom it belongs to, for as long as none of it changes. */
 #pragma once
 
-#include <stdint.h>
+#include "base/macro.h"
 
 enum {
         NAME_SIZE = 16
@@ -17,3 +17,9 @@ struct identity {
         uint32_t uid;            /* effective */
         const char *cgroup;      /* the cgroup v2 path, "/" for the root; UNATTRIBUTED if unknown */
 };
+
+static inline bool identity_equal(const struct identity *a, const struct identity *b)
+{
+        return streq(a->name, b->name) && streq(a->process, b->process) && a->uid == b->uid &&
+               streq(a->cgroup, b->cgroup);
+}

@@ -232,12 +232,6 @@ void timelines_apply_cut(struct timelines *timelines, const struct cut *cut)
                 segment->execing = timeline_last(former)->span;
 }
 
-static bool same_identity(const struct identity *a, const struct identity *b)
-{
-        return streq(a->name, b->name) && streq(a->process, b->process) && a->uid == b->uid &&
-               streq(a->cgroup, b->cgroup);
-}
-
 void timelines_apply_found(struct timelines *timelines, const struct buffer *blocks, uint64_t time)
 {
         const char *cgroup = "/";
@@ -254,7 +248,7 @@ void timelines_apply_found(struct timelines *timelines, const struct buffer *blo
                 if (!thread || thread->start_time != mark->start_time) {
                         make_way(timelines, mark);
                         timelines_arrive(timelines, mark, &identity, 0);
-                } else if (!same_identity(&identity, &thread->span->identity))
+                } else if (!identity_equal(&identity, &thread->span->identity))
                         timelines_change(timelines, thread, &identity, mark);
 
                 timeline = timeline_find(timelines, mark->tid);

@@ -125,7 +125,6 @@ void thread_read_tap(struct fd_thread *thread);
 /* Replaces `*span` by one of that identity. */
 void span_change(struct fd_engine *fd, struct span **span, const struct identity *identity, bool exec,
                  uint64_t cpu_time);
-bool identity_equal(const struct identity *a, const struct identity *b);
 
 /* meter.c: what a thread did */
 /* Opens and closes counters to match what is wanted. */

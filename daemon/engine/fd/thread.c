@@ -21,12 +21,6 @@ void sight(const struct fd_engine *fd, int32_t pid, int32_t tid, struct sighting
                 ret->identity.cgroup = NULL;
 }
 
-bool identity_equal(const struct identity *a, const struct identity *b)
-{
-        return streq(a->name, b->name) && streq(a->process, b->process) && a->uid == b->uid &&
-               streq(a->cgroup, b->cgroup);
-}
-
 void span_change(struct fd_engine *fd, struct span **span, const struct identity *identity, bool exec,
                  uint64_t cpu_time)
 {
