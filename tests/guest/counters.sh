@@ -15,7 +15,7 @@ test_100_and_200_million_instructions_are_counted_within_a_thousandth_on_each_en
 }
 
 test_12_events_on_7_counters_scale_to_within_2_percent_on_each_engine() {
-        assert_contains "$(dmesg)" "7 counters available"
+        assert_equal "$(dmesg | sed -n 's/.*PMU driver, \([0-9]*\) .*counters available/\1/p')" 7
         check_multiplexing 200000000 \
                 "$(echo {instructions:,cycles:,r8:,r11:,armv8_pmuv3/inst_retired/,armv8_pmuv3/cpu_cycles/}{u,uh})" ''
         note "$(grep ',once,' pool)"

@@ -9,6 +9,9 @@ struct {
         __uint(value_size, sizeof(__u32));
 } tp_counters SEC(".maps");
 
+/* Unless set, the verifier never reaches bpf_perf_event_read_value(), which some kernels lack. */
+const volatile bool reads_times;
+
 #define MAX_ERRNO 4095
 
 static __always_inline bool is_frozen(const struct cpu *cpu)
@@ -38,7 +41,7 @@ static __always_inline void read_counter(struct cpu *cpu, __u64 index, __u32 epo
         struct bpf_perf_event_value now = { 0 };
         __u64 key = index * n_cpus + cpu->number;
         bool read;
-        if (kind != COUNTER_TIMED) {
+        if (kind != COUNTER_TIMED || !reads_times) {
                 now.counter = bpf_perf_event_read(&tp_counters, key);
                 read = now.counter < (__u64) -MAX_ERRNO;
         } else

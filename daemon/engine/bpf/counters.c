@@ -47,6 +47,29 @@ static void close_on(const struct counters *counters, struct counter *counter, u
         closep(&counter->fds[cpu]);
 }
 
+/* Where the programs cannot see multiplexing there must be none. A pinned counter runs, or fails to read. */
+static int open_pinned(const char *event, struct perf_event_attr attr, uint32_t cpu, struct error *error)
+{
+        uint64_t value;
+
+        attr.pinned = true;
+        _cleanup_close_ int fd = counter_open(event, &attr, -1, (int32_t) cpu, -1, error);
+        if (fd < 0 || read(fd, &value, sizeof(value)) > 0)
+                return TAKE_FD(fd);
+
+        error_set(error, -EBUSY,
+                  "cannot count %s: no counter is free, and this kernel does not let BPF share one", event);
+        return error_remedy(error, -EBUSY, "count fewer hardware events at once, or use the fd engine");
+}
+
+static int open_grouped(const char *event, struct perf_event_attr attr, uint32_t cpu, int leader_fd,
+                        struct error *error)
+{
+        attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
+        int fd = counter_open(event, &attr, -1, (int32_t) cpu, leader_fd, error);
+        return fd < 0 && leader_fd >= 0 ? counter_open(event, &attr, -1, (int32_t) cpu, -1, error) : fd;
+}
+
 /* Joins the group of *leader_fd if it fits there, or leads it if there is none yet. */
 static int open_on(const struct counters *counters, struct counter *counter, uint32_t cpu, int *leader_fd,
                    struct error *error)
@@ -59,11 +82,9 @@ static int open_on(const struct counters *counters, struct counter *counter, uin
         if (!event)
                 return 0;
 
-        struct perf_event_attr attr = *event;
-        attr.read_format = PERF_FORMAT_TOTAL_TIME_RUNNING;
-        int fd = counter_open(counter->slot->event, &attr, -1, (int32_t) cpu, *leader_fd, error);
-        if (fd < 0 && *leader_fd >= 0)
-                fd = counter_open(counter->slot->event, &attr, -1, (int32_t) cpu, -1, error);
+        int fd = counters->kernel->reads_times || attr_is_software(event)
+                         ? open_grouped(counter->slot->event, *event, cpu, *leader_fd, error)
+                         : open_pinned(counter->slot->event, *event, cpu, error);
         if (fd < 0)
                 return fd;
 
@@ -226,6 +247,7 @@ void counters_lay_out(const struct counters *counters, const struct demand *dema
                         continue;
 
                 bool plain =
+                        !counters->kernel->reads_times ||
                         attr_is_software(&counters->items[feed->counter].slot->encoding.variants[0].attr);
                 layout.kinds[feed->counter] = plain ? COUNTER_PLAIN : COUNTER_TIMED;
                 if (counters->feeds.counts_faults[feed->counter])

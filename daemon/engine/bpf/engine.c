@@ -244,6 +244,8 @@ static int describe(struct engine *base, struct strings *facts)
                               "unreported-switches=%" PRIu64
                               ": the kernel keeps some processes from BPF, and they are left out",
                               engine->unseen_switches);
+        if (r >= 0 && !engine->kernel.reads_times)
+                r = facts_add(facts, "multiplexing=none: this kernel lacks bpf_perf_event_read_value()");
         if (r >= 0 && engine->counters.failures > 0)
                 r = facts_add(facts, "failures-to-reopen=%" PRIu64 ": %s", engine->counters.failures,
                               engine->counters.last_failure.message);

@@ -91,14 +91,25 @@ static int map_memory(struct kernel *kernel)
         return kernel->doorbell && kernel->cpus && kernel->windows[0] && kernel->windows[1] ? 0 : -errno;
 }
 
+static int load_programs(struct kernel *kernel, uint64_t buffer_size, bool reads_times)
+{
+        programs_bpf__destroy(kernel->programs);
+        kernel->programs = programs_bpf__open();
+        if (!kernel->programs)
+                return -errno;
+
+        kernel->programs->rodata->reads_times = kernel->reads_times = reads_times;
+        return size_maps(kernel, buffer_size) ?: programs_bpf__load(kernel->programs);
+}
+
 int kernel_load(struct kernel *kernel, uint64_t buffer_size, struct error *error)
 {
         libbpf_set_print(print_if_asked);
 
-        kernel->programs = programs_bpf__open();
-        int r = kernel->programs ? size_maps(kernel, buffer_size) : -errno;
-        if (r >= 0)
-                r = programs_bpf__load(kernel->programs);
+        /* Linux 6.12.122 lacks the helper. Only loading tells: libbpf 1.1's probe misreads its refusal. */
+        int r = load_programs(kernel, buffer_size, true);
+        if (r == -EINVAL)
+                r = load_programs(kernel, buffer_size, false);
         if (r >= 0)
                 r = map_memory(kernel);
         if (r >= 0)

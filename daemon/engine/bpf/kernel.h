@@ -10,6 +10,7 @@ struct kernel {
         struct ring_buffer *doorbell;
         struct bpf_link *owner_link;
         bool owners_tried;
+        bool reads_times; /* the programs can tell for how long a counter ran */
         struct control *control;
         struct cpu *cpus;
         uint32_t n_cpus; /* the highest possible number, plus one */
