@@ -31,20 +31,31 @@ test_a_group_larger_than_the_pmu_is_split_and_counted_on_each_engine() {
         done
 }
 
-test_a_group_that_opens_but_never_runs_is_counted_or_na_on_each_engine() {
-        local tag value
+# The fd engine splits it after 100 ms on a CPU, and the BPF engine after a second.
+test_a_group_that_opens_but_never_runs_is_na_until_it_is_split_on_each_engine() {
+        local tag
         hold_counters 4
         start_daemon
-        count_loops 'task-clock,{a=instructions:u,b=instructions:uh,c=r8:u,d=r8:uh}' 100000000
-        note "$(grep ',twice,' pool)"
-        assert_near "$(cell pool task-clock pool=twice)" 200000000 5%
+        start_app threads=1 [ name=worker say=ready wait=one loop=20000000 say=did wait=two loop=100000000 say=did \
+                wait=three loop=200000000 say=did wait=end ]
+        await ready
+        perfctl add w -c "$APP" -t worker -e 'task-clock,{a=instructions:u,b=instructions:uh,c=r8:u,d=r8:uh}'
+        open_gate one
+        await did
+        sheet w pool
+        assert_equal "$(cell pool a) $(cell pool b) $(cell pool c) $(cell pool d)" "NA NA NA NA"
+        assert_near "$(cell pool task-clock)" 20000000 5%
+
+        open_gate two
+        await did 2
+        sleep 2
+        perfctl start w
+        open_gate three
+        await did 3
+        sheet w pool
+        note "$(grep ',worker,' pool)"
         for tag in a b c d; do
-                value=$(cell pool "$tag" pool=twice)
-                if [[ $value == NA ]]; then
-                        assert_contains "$(cell pool status pool=twice)" na
-                else
-                        assert_near "$value" 200000000 2%
-                fi
+                assert_near "$(cell pool "$tag")" 200000000 2%
         done
 }
 
