@@ -1,7 +1,13 @@
 #include "daemon/history/recall.h"
 
+#include <malloc.h>
+
 #include "base/parse.h"
 #include "daemon/history/state.h"
+
+enum {
+        MANY_ENTRIES = 1000
+};
 
 struct recall {
         struct job job;
@@ -24,7 +30,11 @@ void recall_free(struct recall *recall)
 
         recall->history->n_recalls--;
         catalog_forget_past(recall->history);
+        bool was_large = HASH_COUNT(recall->entries) > MANY_ENTRIES;
         entries_free(&recall->entries);
+        /* glibc would keep what so many small blocks took. */
+        if (was_large)
+                malloc_trim(0);
         free(recall->id_or_name);
         free(recall);
 }
