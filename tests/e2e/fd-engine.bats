@@ -191,3 +191,23 @@ PYTHON
         done
         assert_between "$share" 97 103
 }
+
+@test "a thread that is met only after its work is NA, not 0, until it works again" {
+        start_daemon
+        start_app say=ready wait=go threads=1 [ name=late fault=1000 say=worked wait=on fault=300 say=finished wait=end ] wait=end
+        await_asleep ready
+        perfctl add w -c "$APP" -t late -e page-faults:u
+        kill -STOP "$DAEMON_PID"
+        open_gate go
+        await_asleep worked
+        kill -CONT "$DAEMON_PID"
+
+        wait_for has_rows 1 w pool pool=late
+        sheet w pool
+        assert_equal "$(cell pool page-faults:u) $(cell pool status)" "NA na polled"
+        open_gate on
+        await_asleep finished
+        sheet w pool
+        assert_between "$(cell pool page-faults:u)" 300 320
+        assert_equal "$(cell pool status)" polled
+}

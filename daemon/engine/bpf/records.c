@@ -79,7 +79,7 @@ static void deliver(const struct piece *piece, const struct feeds *feeds, struct
                 /* That may last for good, so earlier work is no guide to it. With next to no time to scale
                  * over, a row keeps its count, and one that has none is NA. */
                 if (running < piece->clock && was_unreadable(piece, feed)) {
-                        readings[feed->slot].enabled = running + 1;
+                        readings[feed->slot].enabled = running + TIME_UNSEEN;
                         frozen = true;
                 }
         }

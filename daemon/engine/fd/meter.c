@@ -11,6 +11,14 @@ void count_work(struct fd_engine *fd, struct span *span, const struct work *work
         tracker_count(fd->tracker, span, &(struct sample){ .readings = work->readings, .cpu = -1 });
 }
 
+void count_unseen(struct fd_engine *fd, struct span *span)
+{
+        struct work nothing = { 0 };
+
+        fd_slots_complete(&fd->slots, NULL, NULL, 0, &nothing);
+        count_work(fd, span, &nothing);
+}
+
 static bool add_slots(bool to[SLOTS_MAX], const bool more[SLOTS_MAX])
 {
         for (size_t slot = 0; slot < SLOTS_MAX; slot++)
@@ -252,6 +260,7 @@ void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, const struct 
                 thread->founder->has_run = true;
 
         if (other) {
+                count_unseen(fd, thread->span);
                 stray_count_for_thread(fd, thread, other, &work);
                 process_unsettle(process);
                 if (process->command || process->family)

@@ -182,7 +182,7 @@ void fd_slots_complete(const struct fd_slots *slots, const struct counters *open
                        const struct sched_stat *sched, uint32_t known, struct work *work)
 {
         /* A reading needs some time, or it would not count as one. */
-        uint64_t time = MAX(work->time, 1);
+        uint64_t time = MAX(work->time, TIME_UNSEEN);
 
         for (uint32_t slot = 0; slot < SLOTS_MAX; slot++) {
                 const struct fd_event *event = slots->events[slot];

@@ -140,6 +140,8 @@ void meter_refresh(struct fd_thread *thread);
 void meter_deliver(struct fd_engine *fd, struct fd_thread *thread, const struct identity *other,
                    enum fate fate);
 void count_work(struct fd_engine *fd, struct span *span, const struct work *work);
+/* The span may have worked, uncounted: it must not read 0. */
+void count_unseen(struct fd_engine *fd, struct span *span);
 
 /* process.c */
 struct fd_process *process_find(const struct fd_engine *fd, int32_t pid);

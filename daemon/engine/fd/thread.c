@@ -77,6 +77,8 @@ int thread_add(struct fd_engine *fd, struct fd_process *process, int32_t tid, st
                 HASH_DEL(process->threads, thread);
                 return -ENOMEM;
         }
+        if (!fd->first)
+                count_unseen(fd, thread->span);
         process_unsettle(process);
         meter_attach(fd, TAKE_PTR(thread));
         return 0;
@@ -223,6 +225,7 @@ void thread_look(struct fd_engine *fd, struct fd_thread *thread, const struct si
         /* The change may have come after the last read, so what followed that is uncertain too. */
         if (thread->counters && (changed || thread->renamed || fate == FATE_CUT_OFF))
                 counters_refresh(thread->counters);
+        bool may_have_run = !thread->counters || counters_untaken_time(thread->counters) > 0;
         thread->stat = sighting->stat;
         thread->stat.stack = sighting->stat.stack ?: stack;
         meter_deliver(fd, thread, changed || thread->renamed ? &identity : NULL, fate);
@@ -240,6 +243,8 @@ void thread_look(struct fd_engine *fd, struct fd_thread *thread, const struct si
         thread->denied &= !changed && !exec;
         if (changed || exec)
                 span_change(fd, &thread->span, &identity, exec, cpu_time_before);
+        if (changed && may_have_run)
+                count_unseen(fd, thread->span);
         if (changed || exec || fate == FATE_CUT_OFF)
                 meter_attach(fd, thread);
         meter_tap_late(fd, thread);

@@ -90,6 +90,7 @@ static void work_across_a_rename_is_unattributed(_unused_ void **state)
         collect();
 
         assert_int_equal(faults_of("[ab]"), 0);
+        assert_true(worked_unseen("a") && worked_unseen("b"));
         assert_in_range(faults_of(STRAY), 12000, 12200);
         assert_int_equal(threads_alive("a"), 1);
         assert_int_equal(threads_alive("b"), 1);
@@ -107,7 +108,23 @@ static void a_sleeping_thread_is_found_under_a_name_given_from_outside(_unused_ 
         pthread_setname_np(actor.thread, "b");
         collect();
         assert_int_equal(threads_alive("b"), 1);
+        assert_false(worked_unseen("[ab]"));
         actor_stop(&actor);
+}
+
+static void a_thread_found_after_its_work_does_not_read_zero(_unused_ void **state)
+{
+        struct actor idle, late;
+
+        actor_start(&idle, "idle");
+        watch("*");
+        actor_start(&late, "late");
+        actor_do(&late, fault, 1000);
+        collect();
+        assert_true(worked_unseen("late"));
+        assert_false(worked_unseen("idle"));
+        actor_stop(&idle);
+        actor_stop(&late);
 }
 
 static void a_thread_is_counted_once_it_takes_a_wanted_name(_unused_ void **state)
@@ -343,7 +360,7 @@ static void past_the_budget_threads_are_lost_not_zero(_unused_ void **state)
         collect();
         assert_true(rig.engine->lost > 0);
         assert_in_range(engine_fact("engine-descriptors"), 1, 330 - 256);
-        assert_true(counted("*", "a-last", FAULTS).enabled > 0);
+        assert_true(worked_unseen("a-last"));
         assert_int_equal(counted("*", "a-last", FAULTS).running, 0);
         assert_int_equal(counted("*", "a-last", CLOCK).running, 0);
 
@@ -437,6 +454,7 @@ int main(void)
                 RIG_TEST(work_stays_with_the_name_that_did_it),
                 RIG_TEST(work_across_a_rename_is_unattributed),
                 RIG_TEST(a_sleeping_thread_is_found_under_a_name_given_from_outside),
+                RIG_TEST(a_thread_found_after_its_work_does_not_read_zero),
                 RIG_TEST(a_thread_is_counted_once_it_takes_a_wanted_name),
                 RIG_TEST(rows_add_up_to_the_true_total),
                 RIG_TEST(work_before_the_attach_is_unattributed),

@@ -17,7 +17,7 @@ enum {
 
 struct member {
         struct identity identity;
-        bool unattributed, alive, released;
+        bool unattributed, alive, released, unseen;
         struct reading sums[SLOT_COUNT];
 };
 
@@ -57,6 +57,10 @@ static void on_moved(_unused_ void *context, struct span *from, struct span *to,
 static void on_counted(_unused_ void *context, struct span *span, const struct sample *sample)
 {
         for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+                if (sample->readings[slot].enabled == TIME_UNSEEN && sample->readings[slot].running == 0) {
+                        span->members->unseen = true;
+                        continue;
+                }
                 span->members->sums[slot].value += sample->readings[slot].value;
                 span->members->sums[slot].enabled += sample->readings[slot].enabled;
                 span->members->sums[slot].running += sample->readings[slot].running;
@@ -201,6 +205,14 @@ struct reading counted(const char *process, const char *thread, size_t slot)
                         sum.running += member->sums[slot].running;
                 }
         return sum;
+}
+
+bool worked_unseen(const char *thread)
+{
+        for (size_t i = 0; i < n_members; i++)
+                if (members[i].unseen && matches(thread, members[i].identity.name))
+                        return true;
+        return false;
 }
 
 size_t spans_seen(const char *thread)

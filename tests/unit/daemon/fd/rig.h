@@ -50,6 +50,7 @@ void collect(void);
 
 /* Sums over the spans whose names match the globs. */
 struct reading counted(const char *process, const char *thread, size_t slot);
+bool worked_unseen(const char *thread);
 size_t spans_seen(const char *thread);
 size_t threads_alive(const char *thread);
 uint64_t engine_fact(const char *key);
