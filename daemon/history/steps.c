@@ -186,6 +186,11 @@ void steps_narrow(struct steps *steps, struct row_filter *filter)
         steps->filter = TAKE(*filter, (struct row_filter){ 0 });
 }
 
+bool steps_are_narrowed(const struct steps *steps)
+{
+        return row_filter_names_any(&steps->filter);
+}
+
 struct watch *steps_watch(const struct steps *steps)
 {
         return steps->watch;

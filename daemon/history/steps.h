@@ -52,6 +52,7 @@ void steps_free(struct steps *steps);
 
 /* Takes the filter over. Steps then hold only the pools that pass it, beside the whole total. */
 void steps_narrow(struct steps *steps, struct row_filter *filter);
+bool steps_are_narrowed(const struct steps *steps);
 
 /* The walk's own copy, with the id, name and plan, and without rows. */
 struct watch *steps_watch(const struct steps *steps);

@@ -93,6 +93,26 @@ static int take(struct walk *walk, _unused_ struct call *call, const struct step
         return r < 0 ? error_memory(error) : STREAM_MORE;
 }
 
+/* Of the pools that are shown. */
+static int add_total(struct export *export, const struct step *step)
+{
+        if (!steps_are_narrowed(export->walk.steps))
+                return add_row(export, step, &step->total);
+
+        _cleanup_(tally_freep) struct tally *sum = tally_new(watch_plan(steps_watch(export->walk.steps)));
+        struct step_row total = { "", "", "", .tally = sum, .extent.time = step->total.extent.time };
+        if (!sum)
+                return -ENOMEM;
+
+        for (const struct step_row *pool = step->pools; pool < step->pools + step->n_pools; pool++) {
+                total.extent.threads += pool->extent.threads;
+                total.extent.lifetime += pool->extent.lifetime;
+                if (tally_merge(sum, pool->tally) < 0)
+                        return -ENOMEM;
+        }
+        return add_row(export, step, &total);
+}
+
 static int take_for_timeline(struct walk *walk, _unused_ struct call *call, const struct step *step,
                              struct buffer *text, struct error *error)
 {
@@ -116,11 +136,12 @@ static int take_for_timeline(struct walk *walk, _unused_ struct call *call, cons
         tracks_pack_step(tracks, export->sheet, (uint64_t) (step->start - export->origin) * NSEC_PER_SEC,
                          (uint64_t) (step->end - step->start) * NSEC_PER_SEC);
 
-        sheet_clear_rows(export->sheet);
-        if (add_row(export, step, &step->total) < 0)
-                return error_memory(error);
-        if (step->observed)
+        if (step->observed) {
+                sheet_clear_rows(export->sheet);
+                if (add_total(export, step) < 0)
+                        return error_memory(error);
                 tracks_add_total(tracks, export->sheet);
+        }
         return tracks_take(tracks, text) < 0 ? error_memory(error) : STREAM_MORE;
 }
 

@@ -196,3 +196,15 @@ check_export() {
 @test "xplane: history becomes counter tracks, and downtime is marked" {
         check_export xplane
 }
+
+@test "the totals of a narrowed export are those of its tracks" {
+        need_reader perfetto
+        ENGINE=bpf start_daemon
+        perfctl add web -c "$APP"
+        start_app threads=2 [ name=io-% fault=100 ] threads=1 [ name=gc-1 fault=300 ] threads=1 [ name=log-1 fault=1000 ]
+        finish_app
+        perfctl end web
+        perfctl export web --pool 'io-*' --pool 'gc-*' -f perfetto -o timeline
+        read_perfetto timeline
+        assert_equal "$(cell slices page-faults name=totals)" "$(perfctl get web page-faults --pool 'io-*' --pool 'gc-*')"
+}
