@@ -36,9 +36,16 @@ static bool names_an_id(const struct request *request)
                values[OPTION_COMMAND_PID];
 }
 
+/* Only totals and pools have any, and a check of other rows must not wait for the disk. */
+static bool checks_stored_steps(const struct request *request)
+{
+        const char *by = request->values[OPTION_CHECK_BY];
+        return !request->values[OPTION_FOR] && (!by || streq(by, "total") || streq(by, "pool"));
+}
+
 static bool looks_back(enum verb_id id, const struct request *request)
 {
-        return id == VERB_EXPORT || id == VERB_DIFF || (id == VERB_CHECK && !request->values[OPTION_FOR]) ||
+        return id == VERB_EXPORT || id == VERB_DIFF || (id == VERB_CHECK && checks_stored_steps(request)) ||
                (id == VERB_LIST && request->values[OPTION_ALL]) || request_has_period(request);
 }
 

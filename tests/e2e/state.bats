@@ -174,6 +174,7 @@ mount_state() {
         assert_contains "$output" 'the disk is slow'
         burst 1
         assert_near "$(timeout 20 perfctl get web page-faults)" 1000 10
+        timeout 20 perfctl check web --by process 'sum(page-faults) > 900'
         after_test
         assert_near "$(perfctl get web page-faults --since 1h)" 1000 10
         assert_lacks "$(perfctl export web --by total)" gap
