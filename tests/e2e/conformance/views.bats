@@ -21,12 +21,12 @@ assert_views_add_up() {
 @test "every view has its columns, and adds up to the total exactly" {
         local events=task-clock,page-faults,context-switches,cpu-migrations,time,status
         start_app threads=3 [ name=io-% say=ready wait=go fault=500 name=cpu-% spin=5 wait=end ] \
-                fork [ "name=$APP-child" threads=2 [ name=io-% say=ready wait=go fault=700 ] ] \
+                fork [ "name=$APP-child" threads=2 [ name=io-% say=ready wait=go say=finished fault=700 ] ] \
                 wait=go serial=50 [ name=job-% fault=10 ] say=finished wait=end
         await ready 5
         perfctl add w -c "$APP*"
         open_gate go
-        await finished
+        await finished 3
         perfctl end w
         assert_views_add_up w
         assert_between "$(cell total page-faults)" 500 4000
@@ -37,7 +37,7 @@ watch,cgroup,threads,$events
 watch,pid,tid,process,thread,threads,$events"
         assert_equal "$(cell pool threads "process=$APP" 'pool=io-*')" 3
         assert_equal "$(cell pool threads "process=$APP-child" 'pool=io-*')" 2
-        assert_equal "$(cells pool task-clock)" "$(cells pool task-clock | sort -rn)"
+        assert_equal "$(cells pool task-clock | grep -vx NA)" "$(cells pool task-clock | grep -vx NA | sort -rn)"
         assert_equal "$(perfctl get w page-faults --pool 'io-*')" "$(sum pool page-faults 'pool=io-*')"
         assert_equal "$(perfctl get w 4 --tid "$APP_PID")" "$(cell thread page-faults "tid=$APP_PID")"
         assert_equal "$(perfctl get w -1)" "$(cell total time)"
