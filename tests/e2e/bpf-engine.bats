@@ -152,8 +152,9 @@ is_online() {
 @test "switches belong to the thread that leaves, however the event is spelt" {
         start_daemon
         install_app
-        perfctl stat -e cs,cs:k,PERF_COUNT_SW_CONTEXT_SWITCHES -f csv -o sheet -- "./$APP" serial=100 [ name=job sleep=0.2 ]
+        perfctl stat -e cs,cs:k,PERF_COUNT_SW_CONTEXT_SWITCHES,cgroup-switches -f csv -o sheet -- "./$APP" serial=100 [ name=job sleep=0.2 ]
         assert_between "$(cell sheet cs pool=job)" 50 1000
         assert_equal "$(cells sheet cs:k)" "$(cells sheet cs)"
         assert_equal "$(cells sheet PERF_COUNT_SW_CONTEXT_SWITCHES)" "$(cells sheet cs)"
+        assert_equal "$(cell sheet cgroup-switches pool=job)" NA
 }

@@ -123,6 +123,13 @@ static bool counts_faults(const struct perf_event_attr *attr)
 static int open_everywhere(struct counters *counters, struct slot *slot, const struct cpus *online,
                            int *leader_fds, struct error *reason)
 {
+        const struct perf_event_attr *attr = &slot->encoding.variants[0].attr;
+        if (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CGROUP_SWITCHES) {
+                error_set(reason, -ENODATA,
+                          "cannot count %s: the BPF engine would give each to the next thread", slot->event);
+                return error_remedy(reason, -ENODATA, "use the fd engine");
+        }
+
         struct counter *counter = counters->items;
         while (counter->slot)
                 if (++counter == counters->items + COUNTERS_MAX)
@@ -154,19 +161,25 @@ static int open_everywhere(struct counters *counters, struct slot *slot, const s
                         leader_fds[cpu] = fds[cpu];
                 else
                         counter->opened = clock_ns(CLOCK_MONOTONIC);
-        counters->feeds.counts_faults[index] = counts_faults(&slot->encoding.variants[0].attr);
+        counters->feeds.counts_faults[index] = counts_faults(attr);
         return (int) index;
 }
 
-/* A CPU's own counter of switches moves just after the hook, which would give each to the next thread. */
+/* A CPU's own counters of switches move just after the hook, which would give each to the next thread. */
 static enum builtin builtin_of(const struct slot *slot)
 {
         const struct perf_event_attr *attr = &slot->encoding.variants[0].attr;
+        struct encoding hook;
+        struct error ignored;
 
-        if (slot->builtin == BUILTIN_NONE && attr->type == PERF_TYPE_SOFTWARE &&
-            attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
-                return BUILTIN_CONTEXT_SWITCHES;
-        return slot->builtin;
+        if (slot->builtin != BUILTIN_NONE)
+                return slot->builtin;
+        bool is_hook = attr->type == PERF_TYPE_TRACEPOINT &&
+                       encoding_from_name("sched:sched_switch", &hook, &ignored) >= 0 &&
+                       attr->config == hook.variants[0].attr.config;
+        return is_hook || (attr->type == PERF_TYPE_SOFTWARE && attr->config == PERF_COUNT_SW_CONTEXT_SWITCHES)
+                       ? BUILTIN_CONTEXT_SWITCHES
+                       : BUILTIN_NONE;
 }
 
 static int open_builtin(struct counters *counters, const struct slot *slot, struct error *reason)

@@ -25,6 +25,10 @@ count() {
         assert_contains "$(<warnings)" "always read 0"
 
         assert_equal "$(perfctl events 'syscalls:sys_enter_munm*' -f csv | cell - kind countable=yes)" tracepoint
+        perfctl stat -e cs,hook=sched:sched_switch -f csv -o pools -- workload serial=100 [ name=job sleep=0.2 ]
+        is_polled || assert_equal "$(cells pools hook)" "$(cells pools cs)"
+        assert_between "$(sum pools hook)" 100 10000
+
         run -2 perfctl add typo -e sched:sched_wakup
         assert_contains "$output" "did you mean 'sched:sched_wakeup'"
 }
