@@ -254,6 +254,5 @@ int export_wide(struct call *call, const struct request *request, const struct l
         steps_rewind(steps, STEP_WHOLE);
         wide->nothing = tally_new(plan);
         wide->rest = tally_new(plan);
-        return wide->nothing && wide->rest && steps_note_unavailable(steps, call) == 0 ? 0
-                                                                                       : error_memory(error);
+        return wide->nothing && wide->rest && walk_explain(&wide->walk, call) == 0 ? 0 : error_memory(error);
 }

@@ -265,7 +265,7 @@ int handle_diff(struct call *call, const struct request *request, struct error *
 
         diff->plan = watch_plan(steps_watch(diff->other));
         diff->nothing = tally_new(diff->plan);
-        if (!diff->nothing || steps_note_unavailable(diff->other, call) < 0)
+        if (!diff->nothing || walk_explain(&diff->walk, call) < 0)
                 return error_memory(error);
         return choose_measures(diff, request, error);
 }

@@ -207,7 +207,7 @@ static int export_long(struct call *call, const struct request *request, const s
         if (r >= 0 && wants_chart(request))
                 r = chart_new(export->sheet, request->values[OPTION_WIDE],
                               (uint64_t) steps_query(steps)->step * NSEC_PER_SEC, &export->chart, error);
-        return r >= 0 && steps_note_unavailable(steps, call) < 0 ? error_memory(error) : r;
+        return r >= 0 && walk_explain(&export->walk, call) < 0 ? error_memory(error) : r;
 }
 
 int handle_export(struct call *call, const struct request *request, struct error *error)

@@ -19,6 +19,7 @@ static void walk_free(struct stream *stream)
         if (walk->done)
                 walk->done(walk);
         steps_free(walk->steps);
+        strings_done(&walk->told);
         free(walk);
 }
 
@@ -32,6 +33,32 @@ static void tell_progress(struct walk *walk, struct call *call, uint64_t now)
         (void) snprintf(percent, sizeof(percent), "%u",
                         (100 * walk->pass + steps_percent_done(walk->steps)) / MAX(walk->passes, 1));
         frame_add_line(&call->output, FRAME_PROGRESS, percent);
+}
+
+int walk_explain(struct walk *walk, struct call *call)
+{
+        _cleanup_(strings_done) struct strings reasons = { 0 };
+
+        walk->explaining = true;
+        return watch_note_reasons(steps_watch(walk->steps), &reasons)
+                       ?: call_tell_once(call, &reasons, &walk->told);
+}
+
+static int explain_step(struct walk *walk, struct call *call, const struct step *step)
+{
+        bool by_pool = steps_query(walk->steps)->by_pool;
+        const struct step_row *rows = by_pool ? step->pools : &step->total;
+
+        for (size_t i = 0; step->observed && i < (by_pool ? step->n_pools : 1); i++) {
+                if (!tally_has_pending(rows[i].tally))
+                        continue;
+
+                _cleanup_(strings_done) struct strings reasons = { 0 };
+                walk->explaining = false;
+                return tally_note_reasons(rows[i].tally, &reasons)
+                               ?: call_tell_once(call, &reasons, &walk->told);
+        }
+        return 0;
 }
 
 static int walk_advance(struct stream *stream, struct call *call, struct error *error)
@@ -53,6 +80,8 @@ static int walk_advance(struct stream *stream, struct call *call, struct error *
                 r = steps_next(walk->steps, &step, error);
                 if (r == STEPS_READY && step->n_pools > 0)
                         walk->unmatched = false;
+                if (r == STEPS_READY && walk->explaining && explain_step(walk, call, step) < 0)
+                        r = error_memory(error);
                 if (r == STEPS_READY || r == STEPS_END)
                         r = walk->take(walk, call, r == STEPS_READY ? step : NULL, text, error);
                 else if (r > 0)
@@ -164,9 +193,4 @@ int step_row_compare(const void *left, const void *right)
         const struct step_row *a = left, *b = right;
 
         return strcmp(a->unit, b->unit) ?: strcmp(a->process, b->process) ?: strcmp(a->pool, b->pool);
-}
-
-int steps_note_unavailable(const struct steps *steps, struct call *call)
-{
-        return watch_note_reasons(steps_watch(steps), &call->notes);
 }

@@ -17,6 +17,8 @@ struct walk {
         void (*done)(struct walk *walk);
 
         bool unmatched;        /* it was narrowed, and no pool has passed yet */
+        bool explaining;       /* and no row has had missed work yet */
+        struct strings told;   /* the reasons for NA */
         uint32_t pass, passes; /* for the progress shown; both may stay 0 */
         uint64_t progress_at;
 };
@@ -32,6 +34,10 @@ int walk_open(struct call *call, const char *watch, const struct steps_query *qu
  */
 int walk_open_narrowed(struct call *call, const struct request *request, const struct layout *layout,
                        const struct steps_query *query, struct steps **ret, struct error *error);
+
+/* Once it has `steps`: notes the reason and remedy for each event that the watch could not count, and later
+ * for the first row that missed work. Returns 0 or -ENOMEM. */
+int walk_explain(struct walk *walk, struct call *call);
 
 static inline bool request_has_period(const struct request *request)
 {
@@ -51,5 +57,3 @@ int layout_check_for_history(const struct layout *layout, struct error *error);
 int step_check_observed(const struct steps *steps, const struct step *step, struct error *error);
 /* By unit, process and pool; for qsort() and bsearch(). */
 int step_row_compare(const void *left, const void *right);
-/* Adds the reason and remedy for each event that the watch could not count. Returns 0 or -ENOMEM. */
-int steps_note_unavailable(const struct steps *steps, struct call *call);

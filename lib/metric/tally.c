@@ -251,6 +251,14 @@ int tally_merge(struct tally *into, const struct tally *from)
         return 0;
 }
 
+bool tally_has_pending(const struct tally *tally)
+{
+        for (size_t i = 0; tally->scalings && i < tally->plan->n_sources; i++)
+                if (tally_sum(tally, i).pending > 0)
+                        return true;
+        return false;
+}
+
 bool tally_is_empty(const struct tally *tally)
 {
         for (size_t i = 0; i < tally->plan->n_sources; i++) {

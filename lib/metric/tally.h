@@ -58,6 +58,8 @@ int tally_hold(struct tally *tally, size_t source, wide_t *value);
 const struct plan *tally_plan(const struct tally *tally);
 /* Whether it holds no count, time or span. */
 bool tally_is_empty(const struct tally *tally);
+/* Whether a source that can be counted is NA, for work that it missed. */
+bool tally_has_pending(const struct tally *tally);
 /* 0 if the source has a value here; else -ENODATA, with the reason. */
 int tally_check_source(const struct tally *tally, size_t source, struct error *error);
 /* Adds each such reason and remedy that is not among the notes yet. 0 or -ENOMEM. */

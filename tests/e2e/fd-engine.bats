@@ -205,6 +205,11 @@ PYTHON
         wait_for has_rows 1 w pool pool=late
         sheet w pool
         assert_equal "$(cell pool page-faults:u) $(cell pool status)" "NA na polled"
+        local form
+        for form in --by=pool --by=total --wide=page-faults:u; do
+                perfctl export w "$form" >steps 2>notes
+                assert_equal "$(grep -c 'met too late' notes)" 1
+        done
         open_gate on
         await_asleep finished
         sheet w pool
