@@ -53,5 +53,9 @@ int choice_from_request(const struct request *request, const struct plan *plan, 
         for (size_t i = 0; r >= 0 && i < request->n_arguments; i++)
                 if (request->arguments[i].option == OPTION_COLUMN)
                         r = choice_add(choice, plan, request->arguments[i].value, error);
-        return r;
+        if (r < 0 || choice->count > 0 || !request->values[OPTION_COLUMN])
+                return r;
+
+        error_set(error, -EINVAL, "-e names no column but time");
+        return error_remedy(error, -EINVAL, "name an event; 'perfctl get WATCH time' gives the time alone");
 }

@@ -37,7 +37,8 @@ assert_near() {
 # These read a CSV or JSON sheet from FILE (- is stdin), and keep the rows in which every KEY is VALUE.
 #       cells FILE COLUMN [KEY=VALUE...]        a line for each row; JSON's null is NA
 #       cell ...                                the same, but fails unless there is exactly one row
-#       sum ...                                 their sum, 0 for no rows; fails on NA, but in a `polled` row
+#       sum ...                                 their sum, 0 for no rows; fails on NA, but passes over it in
+#                                               `polled` rows, and is NA if those are all
 #       rows FILE [KEY=VALUE...]                how many there are
 cells() {
         read_sheet cells "$@"
@@ -49,6 +50,12 @@ cell() {
 
 sum() {
         read_sheet sum "$@"
+}
+
+# For a row that polling may have met only after its work, which is then in (unattributed).
+sum_or_0() {
+        local total
+        total=$(sum "$@") && echo "${total/NA/0}"
 }
 
 rows() {

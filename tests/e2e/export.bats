@@ -67,6 +67,7 @@ three_bursts() {
         run -2 perfctl export web --by total -c "$APP"
         run -2 perfctl show web -e twice,twice
         run -2 perfctl show web -e cycles
+        run -2 perfctl show web -e time
         run -2 perfctl show web -e twice -f prometheus
 }
 

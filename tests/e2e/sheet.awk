@@ -60,8 +60,10 @@ BEGIN {
                 next
         value = field(ENVIRON["COLUMN"])
         # Rows add up without a thread that polling met only after its work.
-        if (mode == "sum" && value == "NA" && ("status" in position) && field("status") ~ /polled/)
+        if (mode == "sum" && value == "NA" && ("status" in position) && field("status") ~ /polled/) {
+                unknown++
                 next
+        }
         if (mode == "cells")
                 print value
         else if (mode == "sum" && value !~ /^-?[0-9.]+$/)
@@ -78,7 +80,9 @@ END {
                 die(matched + 0 " rows match '" ENVIRON["FILTERS"] "', not one")
         if (mode == "cell")
                 print value
-        if (mode == "sum")
+        if (mode == "sum" && unknown > 0 && unknown == matched)
+                print "NA"
+        else if (mode == "sum")
                 printf(total == int(total) ? "%.0f\n" : "%f\n", total)
         if (mode == "rows")
                 print matched + 0

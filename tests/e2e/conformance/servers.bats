@@ -76,7 +76,7 @@ follow_named() {
         assert_near "$(sum pool task-clock)" "$(followed all)" 2%
         if is_polled; then
                 assert_contains "$(cells pool status)" polled
-                assert_between "$(($(sum pool task-clock 'pool=cached-worker-*') + $(sum pool task-clock 'pool=(unattributed)')))" \
+                assert_between "$(($(sum_or_0 pool task-clock 'pool=cached-worker-*') + $(sum pool task-clock 'pool=(unattributed)')))" \
                         1560000000 "10^10"
                 return
         fi

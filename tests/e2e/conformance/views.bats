@@ -92,8 +92,8 @@ watch,pid,tid,process,thread,threads,$events"
         if is_polled; then
                 # Two polls may fall within one spell under a name, and that work is then rightly named.
                 sheet whole pool
-                assert_near "$(($(sum pool page-faults 'pool=(unattributed)') + $(sum pool page-faults pool=busy)))" 2000 0.5%
-                assert_between "$(sum pool page-faults pool=idle)" 0 10
+                assert_near "$(($(sum pool page-faults 'pool=(unattributed)') + $(sum_or_0 pool page-faults pool=busy)))" 2000 0.5%
+                assert_between "$(sum_or_0 pool page-faults pool=idle)" 0 10
                 return
         fi
         assert_near "$(cell thread page-faults thread=busy)" 2000 0.5%
