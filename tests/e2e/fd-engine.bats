@@ -65,7 +65,7 @@ user_stat() {
 
         sheet w cgroup
         assert_between "$(cell cgroup page-faults "cgroup=$CGROUP")" 4000 4100
-        assert_equal "$(sum cgroup page-faults "cgroup=$CGROUP/one") $(sum cgroup page-faults "cgroup=$CGROUP/two")" "0 0"
+        assert_equal "$(sum cgroup page-faults "cgroup=$CGROUP/one") $(sum cgroup page-faults "cgroup=$CGROUP/two")" "NA NA"
 }
 
 @test "a command and a watch on the same processes count nothing twice" {

@@ -15,7 +15,7 @@ sample_added() {
 # watching COUNT OPTION...
 watching() {
         local i
-        for ((i = 0; i < $1; i++)); do perfctl add "w$i" "${@:2}" >/dev/null; done
+        for ((i = 0; i < $1; i++)); do perfctl add "w$i" "${@:2}" &>/dev/null; done
         # A thread is counted until the daemon has seen it run, at most a second: this is the cost after that.
         "${SWITCH_NS[@]}" >/dev/null
         perfctl get w0 time >/dev/null
