@@ -104,6 +104,7 @@ int add_watch(struct call *call, const struct request *request, const char *name
         struct watch_request wanted = transient_request(call, &spec);
         wanted.origin = origin;
         wanted.command_pid = (int32_t) command_pid;
+        wanted.runs = verb_id(request->verb) == VERB_TRACE;
         wanted.hardware_defaults = verb_id(request->verb) == VERB_STAT &&
                                    (machine_has_pmu() || checks_hardware_defaults(request));
         return monitor_add(call->server->monitor, &wanted, ret, &call->notes, error);

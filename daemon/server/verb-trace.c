@@ -177,8 +177,7 @@ static int begin_timeline(struct trace_stream *trace, struct error *error)
         int r = watch_sheet(trace->watch, &query, &head, &notes, error)
                         ?: tracks_begin(&trace->tracks, head, error);
         if (r >= 0 && runs)
-                r = choose_run_columns(trace, error)
-                            ?: monitor_follow_runs(trace->monitor, trace->watch, error);
+                r = choose_run_columns(trace, error);
         if (r < 0)
                 return r;
 
@@ -214,7 +213,8 @@ int handle_trace(struct call *call, const struct request *request, struct error 
         uint64_t duration = 0;
         int r = request_duration(request, OPTION_TRACE_STEP, STEP_MIN_MS, &trace->step, error)
                         ?: request_duration(request, OPTION_FOR, 1, &duration, error)
-                        ?: add_watch(call, request, request->verb->name, WATCH_TRANSIENT, &trace->watch, error)
+?: monitor_check_taps(trace->monitor, error)
+ ?: add_watch(call, request, request->verb->name, WATCH_TRANSIENT, &trace->watch, error)
                         ?: begin_timeline(trace, error);
         if (r < 0)
                 return r;

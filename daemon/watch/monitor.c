@@ -229,6 +229,7 @@ int monitor_draft(struct monitor *monitor, const struct watch_request *request,
 
         watch->info.origin = request->origin;
         watch->info.creator = request->caller_uid;
+        watch->demand.runs = request->runs && ops->follows_runs;
         watch->status = ops->polled ? STATUS_POLLED : 0;
         if (request->same_targets_as)
                 scope_copy_targets(watch->scope, request->same_targets_as->scope);

@@ -15,6 +15,7 @@ struct watch_request {
         int32_t caller_pid;     /* whose pid namespace the ids are in */
         int32_t command_pid;    /* select this process and its descendants from its next exec on; or 0 */
         bool hardware_defaults; /* see struct plan_spec */
+        bool runs;              /* a sample for each run, where the engine follows them */
         const struct watch *same_targets_as; /* has the same spec, and has resolved its ids; or NULL */
 };
 

@@ -4,10 +4,12 @@
 
 void pool_add_label(const char *unit, const char *process, const char *pool, struct buffer *out)
 {
+        buffer_puts(out, unit);
         if (*unit)
-                buffer_printf(out, "%s ", unit);
+                buffer_putc(out, ' ');
+        buffer_puts(out, process);
         if (*process)
-                buffer_printf(out, "%s/", process);
+                buffer_putc(out, '/');
         buffer_puts(out, pool);
 }
 

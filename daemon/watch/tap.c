@@ -135,20 +135,18 @@ void tap_sync(const struct watch *watch)
                                                                 .sync = since_origin(tap, watch->now) });
 }
 
-int monitor_follow_runs(struct monitor *monitor, struct watch *watch, struct error *error)
+int monitor_check_taps(const struct monitor *monitor, struct error *error)
 {
         const struct watch *other;
         size_t count = 0;
 
         DL_FOREACH2(monitor->roster.running, other, next_running)
                 count += other->demand.runs;
-        if (count >= TAPS_MAX) {
-                error_set(error, -E2BIG, "as many traces are running as the limit of %d", TAPS_MAX);
-                return error_remedy(error, -E2BIG, "wait for one to end");
-        }
+        if (count < TAPS_MAX)
+                return 0;
 
-        watch->demand.runs = true;
-        return monitor_start(monitor, watch, error);
+        error_set(error, -E2BIG, "as many traces are running as the limit of %d", TAPS_MAX);
+        return error_remedy(error, -E2BIG, "wait for one to end");
 }
 
 uint64_t watch_began(const struct watch *watch)

@@ -31,11 +31,11 @@ static inline bool tap_has_room(const struct tap *tap)
         return tap->packer->out.length < TAP_BACKLOG;
 }
 
-/* Opens the watch's window anew, with a sample for each run. Only for an engine that follows runs. */
-int monitor_follow_runs(struct monitor *monitor, struct watch *watch, struct error *error);
+/* Refuses a trace past the limit. */
+int monitor_check_taps(const struct monitor *monitor, struct error *error);
 /* CLOCK_MONOTONIC. */
 uint64_t watch_began(const struct watch *watch);
-/* Right after monitor_follow_runs(), once the head is packed. The tap outlives the watch. */
+/* Right after the watch was added with `runs`, once the head is packed. The tap outlives the watch. */
 void watch_set_tap(struct watch *watch, struct tap *tap);
 
 /* For the roster; the watch has a tap. Out of memory the first gives NULL, and the span's runs are dropped.

@@ -35,7 +35,10 @@ measure() {
                 read -ra words <<<"$request"
                 calc "$(command_us perfctl "${words[@]}") / 1000" >"$1 $request"
         done
-        calc "$(http --fail --output scraped --write-out '%{time_total}' "http://$SERVED/metrics") * 1000" >"$1 HTTP"
+        for _ in $(seq "$RUNS"); do
+                sample "$1-http" "$(http --fail --output scraped --write-out '%{time_total}' "http://$SERVED/metrics")"
+        done
+        calc "$(median "$1-http") * 1000" >"$1 HTTP"
         kill "$SERVE_PID"
         stop_daemon
 }
