@@ -68,7 +68,7 @@ struct engine_ops {
 int slot_refuse(struct slot *slot, const struct error *reason);
 
 /* Adds one line for describe(). */
-int facts_add(struct strings *facts, const char *format, ...) __attribute__((format(printf, 2, 3)));
+int facts_add(struct strings *facts, const char *format, ...) _printf_(2, 3);
 
 /* `buffer_size` of 0 sizes the kernel's buffer by the number of CPUs. */
 int bpf_engine_new(struct tracker *tracker, uint64_t buffer_size, struct engine **ret, struct error *error);

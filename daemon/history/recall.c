@@ -70,7 +70,7 @@ static void run(struct job *job)
 
 static int by_id(const struct entry *a, const struct entry *b)
 {
-        return (a->info.id > b->info.id) - (a->info.id < b->info.id);
+        return COMPARE(a->info.id, b->info.id);
 }
 
 /* Where both have a watch, the one that it goes to keeps its own. */
